@@ -1,0 +1,12 @@
+#pragma once
+
+#include <wick/span.h>
+
+namespace wick {
+
+struct Op;
+
+/// Every operator that wick has, for MethodConfig::operators. Naming it links them all.
+Span<const Op* const> all_operators();
+
+}  // namespace wick

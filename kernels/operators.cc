@@ -1,0 +1,7 @@
+#include <wick/operators.h>
+
+namespace wick {
+
+Span<const Op* const> all_operators() { return {}; }
+
+}  // namespace wick

@@ -1,0 +1,50 @@
+// The interface between a method and a library that runs whole subgraphs for it.
+#pragma once
+
+#include <wick/method.h>
+
+#include "runtime/context.h"
+#include "runtime/named_data.h"
+#include "runtime/value.h"
+
+namespace wick {
+
+/// One subgraph. `args` holds its inputs and then its outputs, in slots of any kind, so check them.
+class Delegate {
+ public:
+  /// Checks the inputs' shapes and sets the outputs' with Context::resize(), without reading data.
+  /// Called before the first run, and again after an argument has changed in shape or storage.
+  /// After a failure it may be called with other shapes, and must then work.
+  virtual Status prepare(Context& ctx, const Args& args) = 0;
+  /// Every tensor has storage for its shape.
+  virtual Status run(Context& ctx, const Args& args) = 0;
+
+ protected:
+  ~Delegate() = default;
+};
+
+/// What a backend may use while it loads a delegate. Only the blobs and the config outlive the call.
+struct DelegateSource {
+  Blob payload;
+  NamedData& named_data;
+  const MethodConfig& config;
+};
+
+/// A backend's state for one method. It owns that method's delegates and whatever they share.
+class BackendSession {
+ public:
+  virtual Status load(const DelegateSource& source, Delegate*& loaded, Diagnostic& diag) = 0;
+  /// Destroys the session and its delegates.
+  virtual void close() = 0;
+
+ protected:
+  ~BackendSession() = default;
+};
+
+/// A row of a backend table.
+struct Backend {
+  const char* id;  ///< As the exporter writes it, such as "XnnpackBackend".
+  Status (*open)(BackendSession*& opened, Diagnostic& diag);
+};
+
+}  // namespace wick

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include <wick/memory.h>
+#include <wick/program.h>
+#include <wick/span.h>
+#include <wick/status.h>
+#include <wick/thread_pool.h>
+#include <wick/view.h>
+
+namespace wick {
+
+struct Backend;
+struct FastLoops;
+struct MethodState;
+struct Op;
+
+/// All that a Method borrows. Set its members by name, as more may be added.
+struct MethodConfig {
+  /// The operators to choose from. The first of a name wins.
+  Span<const Op* const> operators;
+  Span<const Backend* const> backends;
+  Span<const DataFile> data_files;
+
+  /// For the method's own tables. Used only during load().
+  Allocator* tables = nullptr;
+  /// One for each of MethodInfo's arenas, at least as large, and aligned to kAlignment.
+  Span<const Span<uint8_t>> arenas;
+  /// State must start as zeros, so load() clears the arenas unless this says that they are clear.
+  bool arenas_are_zeroed = false;
+  /// Without any, an operator that needs some fails with the size.
+  Scratch* scratch = nullptr;
+
+  /// Null runs everything on the calling thread.
+  ThreadPool* threads = nullptr;
+  /// Null keeps to the portable loops.
+  const FastLoops* fast_loops = nullptr;
+  /// A run fails when its loops have taken it through this many instructions.
+  uint32_t max_instructions = 10'000'000;
+
+  /// Told of weights that a delegate has packed into memory of its own. They must stay readable, but
+  /// pages that are mapped from a file can be dropped.
+  void (*on_weights_packed)(void* context, Bytes weights) = nullptr;
+  void* on_weights_packed_context = nullptr;
+};
+
+/// One entry point of a Program, ready to run.
+///
+/// Ownership: borrows the program's bytes and all that the MethodConfig points to. The destructor
+///   releases delegate state; the memory stays the caller's.
+/// Lifetime: everything borrowed must outlive the Method. An output tensor is valid until the next
+///   set_input() or execute(), because inputs and outputs may share planned memory.
+/// Threads: one call at a time. Methods with separate memory may run concurrently, even when they
+///   share a Program.
+/// Failures: after a failed call, set the inputs and run again. State, such as a KV cache, keeps
+///   whatever the instructions before the failing one wrote to it.
+class Method {
+ public:
+  Method() = default;
+  Method(const Method&) = delete;
+  Method& operator=(const Method&) = delete;
+  ~Method();
+
+  /// Checks every instruction, and prepares those whose shapes are fixed. A failure leaves the
+  /// Method unloaded.
+  Status load(const Program& program, std::string_view name, const MethodConfig& config, Diagnostic& diag);
+  bool is_loaded() const { return state_ != nullptr; }
+  /// Only for a loaded method.
+  MethodInfo info() const;
+
+  /// Every tensor input must be set before each run, as a run reuses their memory.
+  /// A tensor is copied, and converted to the model's dim order. The exception is an unplanned input
+  /// without a buffer, which is read in place during execute() and must have the model's dim order.
+  Status set_input(size_t index, const ValueView& value, Diagnostic& diag);
+
+  /// Gives an unplanned input memory for set_input() to copy it to. It needs that if the model
+  /// writes to it. The buffer must fit the shapes used, not the bound.
+  Status set_input_buffer(size_t index, Span<uint8_t> buffer, Diagnostic& diag);
+  /// Gives an unplanned output its memory, which must not overlap an input.
+  Status set_output_buffer(size_t index, Span<uint8_t> buffer, Diagnostic& diag);
+
+  Status execute(Diagnostic& diag);
+
+  /// A result of the last run, in the model's dim order. None if that run failed, or there is no such
+  /// output.
+  ValueView output(size_t index) const;
+
+ private:
+  friend struct MethodInternals;
+  void unload();
+
+  MethodState* state_ = nullptr;
+};
+
+}  // namespace wick

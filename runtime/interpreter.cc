@@ -1,0 +1,63 @@
+#include "runtime/interpreter.h"
+
+#include <algorithm>
+
+namespace wick {
+namespace {
+
+Status test_condition(const Value& condition, bool& holds, Diagnostic& diag) {
+  if (condition.kind() == Kind::Bool) {
+    holds = condition.as_bool();
+    return Status::Ok;
+  }
+  WICK_CHECK(diag, condition.kind() == Kind::Tensor, InvalidProgram,
+             "the condition is {}, expected Bool or Tensor", condition.kind());
+  const Tensor& tensor = condition.as_tensor();
+  WICK_CHECK(diag, tensor.dtype() == DType::Bool && tensor.numel() <= tensor.storage().bytes, InvalidProgram,
+             "the condition is a {} tensor with {} bytes of storage, expected {} bools", tensor.dtype(),
+             tensor.storage().bytes, tensor.numel());
+  const Bytes elements(tensor.data<uint8_t>(), tensor.numel());
+  holds = std::find(elements.begin(), elements.end(), 0) == elements.end();
+  return Status::Ok;
+}
+
+// Only a jump backwards can make a run longer than the method, so `looped` counts the steps jumped over.
+Status jump_if_false(const MethodState& state, const Step& step, size_t& next, uint64_t& looped,
+                     Diagnostic& diag) {
+  bool holds = false;
+  WICK_TRY(test_condition(state.slots[step.operand], holds, diag));
+  if (holds) return Status::Ok;
+  if (step.target < next) looped += next - step.target;
+  WICK_CHECK(
+      diag, looped <= state.config.max_instructions, LimitExceeded,
+      "the run's loops have passed the limit of {} instructions.\nIf the model really loops that long, raise "
+      "max_instructions.",
+      state.config.max_instructions);
+  next = step.target;
+  return Status::Ok;
+}
+
+}  // namespace
+
+Status interpret(MethodState& state, Diagnostic& diag) {
+  Context ctx = state.context(diag);
+  uint64_t looped = 0;
+  for (size_t next = 0; next < state.steps.size();) {
+    const size_t current = next++;
+    const Step& step = state.steps[current];
+    Status status = Status::Ok;
+    if (step.kind <= fb::InstructionBody::DelegateCall) {
+      status = state.calls[step.operand].run(ctx);
+    } else if (step.kind == fb::InstructionBody::Move) {
+      state.slots[step.target].assign(state.slots[step.operand]);
+    } else if (step.kind == fb::InstructionBody::JumpIfFalse) {
+      status = jump_if_false(state, step, next, looped, diag);
+    } else if (state.slots[step.operand].kind() == Kind::Tensor) {
+      state.slots[step.operand].as_tensor().set_storage({});
+    }
+    if (status != Status::Ok) return fail_at_step(state, current, status, diag);
+  }
+  return Status::Ok;
+}
+
+}  // namespace wick

@@ -1,0 +1,186 @@
+#include "runtime/linker.h"
+
+#include <algorithm>
+
+#include "runtime/value_loader.h"
+
+namespace wick {
+namespace {
+
+class Linker {
+ public:
+  Linker(MethodState& state, Diagnostic& diag) : state_(state), plan_(*state.plan), diag_(diag) {}
+
+  // Lists all that are missing, so that nobody has to find them one build at a time.
+  Status find_operators() {
+    const Tables<fb::Operator> wanted(plan_.operators());
+    WICK_TRY(allocate_table(state_.config.tables, wanted.size(), operators_, diag_));
+    Status status = Status::Ok;
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      const std::string_view name = text_of(wanted[i].name());
+      const std::string_view overload = text_of(wanted[i].overload());
+      operators_[i] = find_operator(state_.config.operators, name, overload);
+      if (operators_[i] != nullptr) continue;
+      if (status == Status::Ok)
+        WICK_MESSAGE(Replace, diag_, "'{}' uses operators that are missing here", state_.name());
+      WICK_MESSAGE(Append, diag_, "{} {}{}{}", status == Status::Ok ? ":" : ",", name,
+                   overload.empty() ? "" : ".", overload);
+      status = Status::Unsupported;
+    }
+    if (status != Status::Ok) {
+      WICK_MESSAGE(Append, diag_,
+                   ".\nReplace or decompose them before the export, or add them to the operator table.");
+    }
+    return status;
+  }
+
+  Status load_delegates(const Program& program, NamedData& named_data) {
+    const Span<const Backend* const> backends = state_.config.backends;
+    const Tables<fb::Delegate> wanted(plan_.delegates());
+    WICK_TRY(allocate_table(state_.config.tables, backends.size(), state_.sessions, diag_));
+    std::fill(state_.sessions.begin(), state_.sessions.end(), nullptr);
+    WICK_TRY(allocate_table(state_.config.tables, wanted.size(), delegates_, diag_));
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      const std::string_view id = text_of(wanted[i].backend());
+      size_t backend = 0;
+      while (backend < backends.size() && id != backends[backend]->id) ++backend;
+      WICK_CHECK(diag_, backend < backends.size(), Unsupported,
+                 "'{}' was exported for the backend '{}', which is missing here.\nExport it again with no "
+                 "partitioner{}{}.",
+                 state_.name(), id, backends.empty() ? "" : ", or for ",
+                 backends.empty() ? "" : backends[0]->id);
+      BackendSession*& session = state_.sessions[backend];
+      if (session == nullptr) WICK_TRY(backends[backend]->open(session, diag_));
+      DelegateSource source{{}, named_data, state_.config};
+      WICK_TRY(ProgramInternals::payload(program, wanted[i], source.payload, diag_));
+      WICK_TRY_AT(diag_, session->load(source, delegates_[i], diag_), "delegate {} of '{}' ({}): ", i,
+                  state_.name(), id);
+    }
+    return Status::Ok;
+  }
+
+  Status decode() {
+    size_t step_count = 0;
+    size_t call_count = 0;
+    for (const fb::Chain& chain : tables_of(plan_.chains())) {
+      for (const fb::Instruction& instruction : tables_of(chain.instructions())) {
+        ++step_count;
+        call_count += instruction.body_type() <= fb::InstructionBody::DelegateCall ? 1 : 0;
+        mark_varying_slots(instruction);
+      }
+    }
+    WICK_TRY(allocate_table(state_.config.tables, step_count, state_.steps, diag_));
+    WICK_TRY(allocate_table(state_.config.tables, call_count, state_.calls, diag_));
+
+    uint32_t next_step = 0;
+    for (const fb::Chain& chain : tables_of(plan_.chains())) {
+      const uint32_t chain_start = next_step;
+      for (const fb::Instruction& instruction : tables_of(chain.instructions())) {
+        state_.steps[next_step++] = decode(instruction, chain_start);
+      }
+    }
+    return Status::Ok;
+  }
+
+  // A call whose arguments are fixed is prepared for good. The others are tried at the upper bounds,
+  // with placeholders for sizes that data will give, so all that counts against them is a dtype or
+  // an option that the operator lacks. Delegates are left until the real shapes are known.
+  Status check_calls() {
+    Context ctx = state_.context(diag_);
+    for (size_t i = 0; i < state_.steps.size(); ++i) {
+      if (state_.steps[i].kind > fb::InstructionBody::DelegateCall) continue;
+      Call& call = state_.calls[state_.steps[i].operand];
+      Status status = call.check_signature(diag_);
+      if (status == Status::Ok && call.is_fixed()) {
+        status = call.prepare(ctx);
+      } else if (status == Status::Ok && call.op() != nullptr && call.infer(ctx) == Status::Unsupported) {
+        status = Status::Unsupported;
+      }
+      if (status != Status::Ok) return fail_at_step(state_, i, status, diag_);
+    }
+    diag_.clear();
+    restore_slots(state_);
+    return Status::Ok;
+  }
+
+ private:
+  Args args_of(const flatbuffers::Vector<int32_t>* numbers) const {
+    return {state_.slots.data(), span_of(numbers)};
+  }
+  void mark_varying(int32_t slot) { state_.slots[static_cast<size_t>(slot)].mark_varying(); }
+
+  // The source of a shared tensor counts too, as the tensor can then be changed through the other slot.
+  void mark_varying_slots(const fb::Instruction& instruction) {
+    if (const fb::Move* move = instruction.body_as_Move()) {
+      mark_varying(move->from());
+      mark_varying(move->to());
+    }
+    if (const fb::Free* release = instruction.body_as_Free()) mark_varying(release->slot());
+    const fb::KernelCall* call = instruction.body_as_KernelCall();
+    if (call == nullptr) return;
+    const Op& op = *operators_[static_cast<size_t>(call->op())];
+    const Span<const int32_t> args = span_of(call->args());
+    if (args.size() != op.arg_count()) return;  // check_calls() reports it.
+    const int32_t last = args[args.size() - 1];
+    if (op.has(kView) || op.params[op.param_count - 1] == Arg<Value&>::kParam) mark_varying(last);
+    if (op.has(kInPlace) && last != args[0]) {
+      mark_varying(args[0]);
+      mark_varying(last);
+    }
+  }
+
+  Step decode(const fb::Instruction& instruction, uint32_t chain_start) {
+    const fb::InstructionBody kind = instruction.body_type();
+    if (const fb::KernelCall* call = instruction.body_as_KernelCall()) {
+      new (&state_.calls[next_call_])
+          Call(*operators_[static_cast<size_t>(call->op())], args_of(call->args()));
+      return {kind, next_call_++, 0};
+    }
+    if (const fb::DelegateCall* call = instruction.body_as_DelegateCall()) {
+      new (&state_.calls[next_call_])
+          Call(*delegates_[static_cast<size_t>(call->delegate())], args_of(call->args()));
+      return {kind, next_call_++, 0};
+    }
+    if (const fb::Move* move = instruction.body_as_Move()) {
+      return {kind, static_cast<uint32_t>(move->from()), static_cast<uint32_t>(move->to())};
+    }
+    if (const fb::JumpIfFalse* jump = instruction.body_as_JumpIfFalse()) {
+      return {kind, static_cast<uint32_t>(jump->condition()),
+              chain_start + static_cast<uint32_t>(jump->target())};
+    }
+    return {kind, static_cast<uint32_t>(instruction.body_as_Free()->slot()), 0};
+  }
+
+  MethodState& state_;
+  const fb::Method& plan_;
+  Diagnostic& diag_;
+  Span<const Op*> operators_;
+  Span<Delegate*> delegates_;
+  uint32_t next_call_ = 0;
+};
+
+}  // namespace
+
+const Op* find_operator(Span<const Op* const> table, std::string_view name, std::string_view overload) {
+  for (const Op* op : table) {
+    const std::string_view full = op->name;
+    if (overload.empty() ? full == name
+                         : full.size() == name.size() + 1 + overload.size() && full[name.size()] == '.' &&
+                               std::equal(name.begin(), name.end(), full.begin()) &&
+                               std::equal(overload.rbegin(), overload.rend(), full.rbegin())) {
+      return op;
+    }
+  }
+  return nullptr;
+}
+
+Status link_instructions(MethodState& state, const Program& program, NamedData& named_data,
+                         Diagnostic& diag) {
+  Linker linker(state, diag);
+  WICK_TRY(linker.find_operators());
+  WICK_TRY(linker.load_delegates(program, named_data));
+  WICK_TRY(linker.decode());
+  return linker.check_calls();
+}
+
+}  // namespace wick
