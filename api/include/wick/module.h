@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <wick/owned_tensor.h>
+#include <wick/program.h>
+#include <wick/result.h>
+#include <wick/span.h>
+#include <wick/thread_pool.h>
+#include <wick/view.h>
+
+namespace wick {
+
+/// Set its members by name, as more may be added.
+struct ModuleOptions {
+  /// The .ptd files of a model that was exported with external weights.
+  std::vector<std::string> data_paths;
+  /// The same, in memory. They are borrowed as the buffer of Module::from_buffer() is.
+  std::vector<Bytes> data_buffers;
+
+  /// The calling thread counts as one. 0 means one for each performance core that the process may use.
+  size_t threads = 0;
+  /// The app's own threads, which `threads` then has no effect on. They must outlive the Module.
+  ThreadPool* thread_pool = nullptr;
+
+  /// A run fails when its loops have taken it through this many instructions.
+  uint32_t max_instructions = 10'000'000;
+  /// False runs each method exactly as it was exported.
+  bool optimize = true;
+};
+
+/// A model, with the memory and threads to run it.
+///
+///     auto module = wick::Module::load("model.pte");
+///     if (!module) return report(module.error().message());
+///     auto outputs = module->forward({wick::TensorView(pixels, {1, 3, 224, 224})});
+///     if (!outputs) return report(outputs.error().message());
+///     wick::Span<const float> scores = (*outputs)[0].tensor().elements<float>();
+///
+/// Ownership: inputs are copied, so they are borrowed only during the call. Outputs belong to the Module.
+/// Lifetime: outputs are valid until their method is run again, and may be the inputs of that run.
+///   Moving the Module keeps outputs, names and MethodInfos valid.
+/// Threads: one call of run(), forward() or load_method() at a time; one that overlaps another fails.
+///   The const functions are safe at any time. To run in parallel, load a Module for each thread: those
+///   of one file share its pages.
+/// Failures: the Module stays usable. State, such as a KV cache, keeps what the failed run wrote to it.
+class Module {
+ public:
+  /// Tensors among them are in C order, whatever the model's dim order.
+  using Outputs = Span<const ValueView>;
+
+  /// Maps a program (.pte) or a bundled program (.bpte). While the Module lives, the file may be
+  /// removed or replaced by a rename, but not written to.
+  static Result<Module> load(const std::string& path, const ModuleOptions& options = {});
+  /// Borrows `file`, which must stay unchanged while the Module lives. It is copied only if it is not
+  /// aligned to kAlignment.
+  static Result<Module> from_buffer(Bytes file, const ModuleOptions& options = {});
+
+  Module(Module&& other) noexcept;
+  Module& operator=(Module&& other) noexcept;
+  ~Module();
+
+  /// Runs a method, and loads it first if this is its first use. Input tensors may have any dim order.
+  /// A run with the same shapes as the one before allocates nothing.
+  Result<Outputs> run(std::string_view method, Span<const ValueView> inputs);
+  Result<Outputs> run(std::string_view method, std::initializer_list<ValueView> inputs = {}) {
+    return run(method, Span<const ValueView>(inputs.begin(), inputs.size()));
+  }
+  Result<Outputs> forward(Span<const ValueView> inputs) { return run("forward", inputs); }
+  Result<Outputs> forward(std::initializer_list<ValueView> inputs = {}) { return run("forward", inputs); }
+
+  /// Takes the cost of loading out of the first run. It does nothing to a method that is loaded.
+  Result<void> load_method(std::string_view method);
+
+  std::vector<std::string_view> method_names() const;
+  /// The method as it was exported. This does not load it.
+  Result<MethodInfo> method_info(std::string_view method) const;
+  /// The threads that a run may use, the calling one included.
+  size_t thread_count() const;
+
+ private:
+  class Impl;
+  explicit Module(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace wick
