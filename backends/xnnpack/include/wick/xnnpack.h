@@ -1,0 +1,13 @@
+#pragma once
+
+namespace wick {
+
+struct Backend;
+
+/// Runs the parts of a program that were delegated to XNNPACK. List it in MethodConfig::backends.
+///
+/// Ownership: its state is on the heap, and belongs to the Method that uses it.
+/// Threads: methods share nothing through it, so they may run concurrently.
+const Backend& xnnpack_backend();
+
+}  // namespace wick
