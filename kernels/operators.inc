@@ -1,0 +1,12 @@
+// Every operator, as WICK_OP(the name of its row in wick::ops). Include it with that macro defined.
+#include "kernels/elementwise/operators.inc"
+#include "kernels/indexing/operators.inc"
+#include "kernels/linear/operators.inc"
+#include "kernels/llm/operators.inc"
+#include "kernels/movement/operators.inc"
+#include "kernels/normalization/operators.inc"
+#include "kernels/primitive/operators.inc"
+#include "kernels/quantized/operators.inc"
+#include "kernels/reduction/operators.inc"
+#include "kernels/signal/operators.inc"
+#include "kernels/window/operators.inc"
