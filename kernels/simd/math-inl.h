@@ -1,0 +1,159 @@
+// Functions of float vectors, for any tag `d`. NaN, infinities, signed zeros and denormals are treated as
+// by the C library, and results are within a few units in the last place. Include it after highway.h.
+#if defined(WICK_SIMD_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef WICK_SIMD_MATH_INL_H
+#undef WICK_SIMD_MATH_INL_H
+#else
+#define WICK_SIMD_MATH_INL_H
+#endif
+
+#include <limits>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace wick::simd::HWY_NAMESPACE::math {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// The coefficients start with the constant term.
+template <class D, class... Rest>
+HWY_INLINE hn::Vec<D> polynomial(D d, [[maybe_unused]] hn::Vec<D> x, float first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return hn::Set(d, first);
+  } else {
+    return hn::MulAdd(polynomial(d, x, rest...), x, hn::Set(d, first));
+  }
+}
+
+// Unlike hn::Max and hn::Min, these give NaN if either side is NaN, on every CPU.
+
+template <class V>
+HWY_INLINE V maximum(V a, V b) {
+  return hn::IfThenElse(hn::Or(hn::Ge(a, b), hn::IsNaN(a)), a, b);
+}
+template <class V>
+HWY_INLINE V minimum(V a, V b) {
+  return hn::IfThenElse(hn::Or(hn::Le(a, b), hn::IsNaN(a)), a, b);
+}
+
+// ln 2 in two parts, of which the first is short enough for its multiples to be exact.
+inline constexpr float kLn2High = 0.693359375F;
+inline constexpr float kLn2Low = -2.12194440e-4F;
+
+/// Adding it rounds a small float to an integer, which is then in the low bits.
+inline constexpr float kRounder = 0x1.8p23F;
+
+template <class D>
+HWY_INLINE hn::Vec<D> exp(D d, hn::Vec<D> x) {
+  const hn::RebindToSigned<D> di;
+  // Masked attention scores land here. They are set aside, as a product that underflows is slow.
+  const auto vanishes = hn::Lt(x, hn::Set(d, -104.0F));
+  x = hn::IfThenZeroElse(vanishes, hn::IfThenElse(hn::Gt(x, hn::Set(d, 89.0F)), hn::Set(d, 89.0F), x));
+
+  // x = n ln 2 + r
+  const auto rounded = hn::MulAdd(x, hn::Set(d, 1.44269504F), hn::Set(d, kRounder));
+  const auto n = hn::Sub(rounded, hn::Set(d, kRounder));
+  const auto r = hn::NegMulAdd(n, hn::Set(d, kLn2Low), hn::NegMulAdd(n, hn::Set(d, kLn2High), x));
+  const auto exp_r =
+      polynomial(d, r, 1.0F, 1.0F, 0.5F, 0.16666518F, 0.041666202F, 0.00836897F, 0.0013950629F);
+
+  // 2^n in two factors, since it need not be a normal float itself.
+  const auto whole = hn::Sub(hn::BitCast(di, rounded), hn::BitCast(di, hn::Set(d, kRounder)));
+  const auto half = hn::ShiftRight<1>(whole);
+  const auto first = hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(half, hn::Set(di, 127))));
+  const auto second = hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(hn::Sub(whole, half), hn::Set(di, 127))));
+  return hn::IfThenZeroElse(vanishes, hn::Mul(hn::Mul(exp_r, first), second));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> log(D d, hn::Vec<D> x) {
+  const hn::RebindToSigned<D> di;
+  const auto is_denormal = hn::Lt(x, hn::Set(d, 0x1p-126F));
+  const auto bits = hn::BitCast(di, hn::IfThenElse(is_denormal, hn::Mul(x, hn::Set(d, 0x1p23F)), x));
+
+  // x = 2^n (1 + f), with 1 + f between the roots of 1/2 and 2.
+  const auto exponent = hn::ShiftRight<23>(hn::Sub(bits, hn::BitCast(di, hn::Set(d, 0.70710678F))));
+  const auto f = hn::Sub(hn::BitCast(d, hn::Sub(bits, hn::ShiftLeft<23>(exponent))), hn::Set(d, 1.0F));
+  const auto n = hn::Sub(hn::ConvertTo(d, exponent), hn::IfThenElseZero(is_denormal, hn::Set(d, 23.0F)));
+  const auto rest = polynomial(d, f, -0.49999988F, 0.33333308F, -0.25001526F, 0.20003028F, -0.16611083F,
+                               0.14163162F, -0.13209099F, 0.13007025F, -0.07825295F);
+  const auto small = hn::MulAdd(hn::Mul(f, f), rest, hn::Mul(n, hn::Set(d, kLn2Low)));
+  const auto result = hn::MulAdd(n, hn::Set(d, kLn2High), hn::Add(f, small));
+
+  const auto infinity = hn::Set(d, std::numeric_limits<float>::infinity());
+  const auto at_most_zero = hn::IfThenElse(hn::Eq(x, hn::Zero(d)), hn::Neg(infinity), hn::NaN(d));
+  return hn::IfThenElse(hn::Gt(x, hn::Zero(d)), hn::IfThenElse(hn::Lt(x, infinity), result, x), at_most_zero);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> sigmoid(D d, hn::Vec<D> x) {
+  const auto one = hn::Set(d, 1.0F);
+  return hn::Div(one, hn::Add(one, exp(d, hn::Neg(x))));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> tanh(D d, hn::Vec<D> x) {
+  const auto one = hn::Set(d, 1.0F);
+  const auto a = hn::Abs(x);
+  const auto square = hn::Mul(a, a);
+  const auto rest =
+      polynomial(d, square, -0.33333284F, 0.13331485F, -0.053742934F, 0.020648645F, -0.0057147727F);
+  const auto near_zero = hn::MulAdd(hn::Mul(a, square), rest, a);
+  const auto far = hn::Sub(one, hn::Div(hn::Set(d, 2.0F), hn::Add(exp(d, hn::Add(a, a)), one)));
+  return hn::CopySign(hn::IfThenElse(hn::Lt(a, hn::Set(d, 0.625F)), near_zero, far), x);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> erf(D d, hn::Vec<D> x) {
+  const auto one = hn::Set(d, 1.0F);
+  const auto limit = hn::Set(d, 4.0F);  // From here on the result rounds to 1.
+  const auto a = hn::IfThenElse(hn::Gt(hn::Abs(x), limit), limit, hn::Abs(x));
+  const auto near_zero = hn::MulAdd(a,
+                                    polynomial(d, hn::Mul(a, a), 0.12837917F, -0.37612626F, 0.112836F,
+                                               -0.026854444F, 0.005189535F, -0.0008020841F, 7.889119e-05F),
+                                    a);
+  // The eighth root of erfc is smooth enough for a polynomial, which costs less than an exponential.
+  auto erfc = polynomial(d, hn::Sub(a, one), 0.7935802F, -0.2617793F, -0.040452898F, 0.018689385F,
+                         0.0026864775F, -0.0014160259F, 6.8960195e-05F, 1.5784402e-05F);
+  erfc = hn::Mul(erfc, erfc);
+  erfc = hn::Mul(erfc, erfc);
+  return hn::CopySign(hn::IfThenElse(hn::Lt(a, one), near_zero, hn::NegMulAdd(erfc, erfc, one)), x);
+}
+
+/// sin() and cos() are accurate only up to this magnitude.
+inline constexpr float kMaxAngle = HWY_NATIVE_FMA ? 1e5F : 0.75F;
+
+/// The sine of `x` plus some quarter turns.
+template <int kQuarters, class D>
+HWY_INLINE hn::Vec<D> turned_sine(D d, hn::Vec<D> x) {
+  const hn::RebindToSigned<D> di;
+  // x = n pi / 2 + r
+  const auto rounded = hn::MulAdd(x, hn::Set(d, 0.636619772F), hn::Set(d, kRounder));
+  const auto n = hn::Sub(rounded, hn::Set(d, kRounder));
+  auto r = hn::NegMulAdd(n, hn::Set(d, 0x1.921fb6p0F), x);
+  r = hn::NegMulAdd(n, hn::Set(d, -0x1.777a5cp-25F), r);
+  r = hn::NegMulAdd(n, hn::Set(d, -0x1.ee59dap-50F), r);
+  const auto square = hn::Mul(r, r);
+  const auto sine =
+      hn::MulAdd(hn::Mul(r, square), polynomial(d, square, -0.16666654F, 0.00833209F, -0.00019505239F), r);
+  const auto cosine = polynomial(d, square, 1.0F, -0.5F, 0.041666646F, -0.0013887251F, 2.442492e-05F);
+
+  const auto quarter = hn::Add(hn::BitCast(di, rounded), hn::Set(di, kQuarters));
+  const auto value = hn::IfThenElse(hn::RebindMask(d, hn::TestBit(quarter, hn::Set(di, 1))), cosine, sine);
+  return hn::Xor(value, hn::BitCast(d, hn::ShiftLeft<31>(hn::ShiftRight<1>(quarter))));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> sin(D d, hn::Vec<D> x) {
+  return hn::Xor(turned_sine<0>(d, hn::Abs(x)), hn::And(x, hn::SignBit(d)));
+}
+template <class D>
+HWY_INLINE hn::Vec<D> cos(D d, hn::Vec<D> x) {
+  return turned_sine<1>(d, x);
+}
+
+}  // namespace wick::simd::HWY_NAMESPACE::math
+HWY_AFTER_NAMESPACE();
+
+#endif
