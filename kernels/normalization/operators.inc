@@ -1,0 +1,7 @@
+WICK_OP(kLogSoftmaxOut)
+WICK_OP(kNativeBatchNormLegitNoStatsOut)
+WICK_OP(kNativeBatchNormLegitNoTrainingOut)
+WICK_OP(kNativeBatchNormLegitOut)
+WICK_OP(kNativeGroupNormOut)
+WICK_OP(kNativeLayerNormOut)
+WICK_OP(kSoftmaxOut)
