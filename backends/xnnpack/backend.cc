@@ -1,14 +1,65 @@
+#include <deque>
+#include <new>
+
+#include <xnnpack.h>
+
 #include <wick/xnnpack.h>
 
+#include "backends/xnnpack/delegate.h"
+#include "backends/xnnpack/graph.h"
+#include "backends/xnnpack/rewrite.h"
 #include "runtime/backend.h"
 
 namespace wick {
+namespace xnn {
+namespace {
 
-const Backend& xnnpack_backend() {
-  static constexpr Backend kBackend{"XnnpackBackend", [](BackendSession*&, Diagnostic& diag) {
-                                      return WICK_FAIL(diag, Unsupported, "this build cannot run delegates");
-                                    }};
-  return kBackend;
+// XNNPACK does not tell what it has found of the CPU, but refuses an operator that cannot run there.
+Cpu this_cpu() {
+  xnn_operator_t probe = nullptr;
+  const bool has_float16 = xnn_create_softmax_nc_f16(0, &probe) == xnn_status_success;
+  if (has_float16) xnn_delete_operator(probe);
+  return {has_float16};
 }
+
+class Session final : public BackendSession {
+ public:
+  static Status open(BackendSession*& opened, Diagnostic& diag) {
+    WICK_TRY(status_of(xnn_initialize(nullptr), "start", diag));
+    std::unique_ptr<Session> session(new (std::nothrow) Session);
+    WICK_CHECK(diag, session != nullptr, OutOfMemory, "there is too little memory to start XNNPACK");
+    xnn_workspace_t workspace = nullptr;
+    WICK_TRY(status_of(xnn_create_workspace(&workspace), "create a workspace", diag));
+    session->shared_.workspace.reset(workspace);
+    opened = session.release();
+    return Status::Ok;
+  }
+
+  Status load(const DelegateSource& source, Delegate*& loaded, Diagnostic& diag) override {
+    Graph graph;
+    WICK_TRY(read_payload(source.payload, source.named_data, graph, diag));
+    WICK_TRY(check_graph(graph, diag));
+    // So that messages go on naming a node by its place in the payload.
+    for (uint32_t i = 0; i < graph.nodes.size(); ++i) graph.nodes[i].debug_handle = i;
+    rewrite(graph, cpu_);
+    shared_.config = source.config;
+    loaded = &delegates_.emplace_back(std::move(graph), shared_);
+    return Status::Ok;
+  }
+
+  void close() override { delete this; }
+
+ private:
+  Cpu cpu_ = this_cpu();
+  Shared shared_;
+  std::deque<GraphDelegate> delegates_;
+};
+
+constexpr Backend kBackend{"XnnpackBackend", Session::open};
+
+}  // namespace
+}  // namespace xnn
+
+const Backend& xnnpack_backend() { return xnn::kBackend; }
 
 }  // namespace wick

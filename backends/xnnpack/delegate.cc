@@ -1,0 +1,175 @@
+#include "backends/xnnpack/delegate.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/xnnpack/kinds.h"
+
+namespace wick::xnn {
+namespace {
+
+static_assert(kOverreadBytes >= XNN_EXTRA_BYTES);
+
+bool holds(DType dtype, Type type) {
+  switch (type) {
+    case Type::F32: return dtype == DType::Float32;
+    case Type::F16: return dtype == DType::Float16;
+    case Type::BF16: return dtype == DType::BFloat16;
+    case Type::QInt8: return dtype == DType::Int8 || dtype == DType::QInt8;
+    case Type::QUInt8: return dtype == DType::UInt8 || dtype == DType::QUInt8;
+    case Type::Int32: return dtype == DType::Int32 || dtype == DType::Int64;
+    default: return false;
+  }
+}
+
+// Which values are an argmax's indices, moved about or not.
+std::vector<bool> find_indices(const Graph& graph) {
+  std::vector<bool> is_indices(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    if (node.indices != kNoId) is_indices[node.indices] = true;
+    if (is_movement(node.kind)) is_indices[node.output] = is_indices[node.inputs[0]];
+  }
+  return is_indices;
+}
+
+bool can_be_overread(const Tensor& tensor) {
+  const Storage storage = tensor.storage();
+  return storage.padded || storage.bytes - tensor.nbytes() >= kOverreadBytes;
+}
+
+// A graph declares a tensor of rank 0 as [1].
+Shape logical_shape(const Shape& in_memory, const Tensor& tensor) {
+  if (in_memory.rank() != tensor.rank()) {
+    return in_memory.numel() == 1 && tensor.numel() == 1 ? tensor.shape() : in_memory;
+  }
+  Shape shape = in_memory;
+  for (int dim = 0; dim < shape.rank(); ++dim) shape[tensor.dim_order()[dim]] = in_memory[dim];
+  return shape;
+}
+
+// Last first, since each takes the room of two.
+void widen_in_place(Tensor& tensor) {
+  auto* bytes = tensor.mutable_data<uint8_t>();
+  for (size_t i = tensor.numel(); i-- > 0;) {
+    int32_t narrow = 0;
+    std::memcpy(&narrow, bytes + i * sizeof(narrow), sizeof(narrow));
+    const int64_t wide = narrow;
+    std::memcpy(bytes + i * sizeof(wide), &wide, sizeof(wide));
+  }
+}
+
+}  // namespace
+
+GraphDelegate::GraphDelegate(Graph graph, Shared& shared)
+    : graph_(std::move(graph)), runtime_(graph_, shared), data_(graph_.values.size()) {
+  const std::vector<uint32_t> readers = count_readers(graph_);
+  const std::vector<bool> is_indices = find_indices(graph_);
+  shapes_.reserve(graph_.values.size());
+  for (Id id = 0; id < graph_.values.size(); ++id) {
+    const Value& value = graph_.values[id];
+    shapes_.push_back(value.shape);
+    if (value.role != Role::Input && value.role != Role::Output) continue;
+    Argument& argument = arguments_.emplace_back();
+    argument.id = id;
+    argument.index = value.argument;
+    argument.is_output = value.role == Role::Output;
+    argument.is_read = readers[id] > 0;
+    argument.holds_indices = is_indices[id];
+    argument_count_ = std::max<size_t>(argument_count_, value.argument + 1);
+  }
+}
+
+Status GraphDelegate::check_arguments(Context& ctx, const Args& args) const {
+  // An input that the graph does not use leaves a gap, but the outputs come last.
+  WICK_CHECK(ctx, args.size() == argument_count_, InvalidProgram,
+             "it has {} arguments, but its graph takes {}", args.size(), argument_count_);
+  for (const Argument& argument : arguments_) {
+    const wick::Value& slot = args[argument.index];
+    WICK_CHECK(ctx, slot.kind() == Kind::Tensor, InvalidProgram, "argument {} is {}, expected Tensor",
+               argument.index, slot.kind());
+    const DType dtype = slot.as_tensor().dtype();
+    const Type type = argument.holds_indices ? Type::Int32 : graph_.values[argument.id].type;
+    WICK_CHECK(ctx, holds(dtype, type) && (argument.is_output || dtype != DType::Int64), InvalidProgram,
+               "argument {} is {}, but its graph takes {}", argument.index, dtype, type_name(type));
+  }
+  return Status::Ok;
+}
+
+Status GraphDelegate::take_shape(Context& ctx, const Argument& argument, const Tensor& tensor) {
+  const Shape& declared = graph_.values[argument.id].shape;
+  Shape shape;
+  if (tensor.rank() == declared.rank()) {
+    for (int dim = 0; dim < tensor.rank(); ++dim) shape.push_back(tensor.size(tensor.dim_order()[dim]));
+  } else {
+    WICK_CHECK(ctx, tensor.numel() == 1 && declared.numel() == 1, InvalidProgram,
+               "argument {} has shape {}, but its graph takes rank {}", argument.index, tensor.shape(),
+               declared.rank());
+    shape = declared;
+  }
+  is_shaped_ &= shape == shapes_[argument.id];
+  shapes_[argument.id] = shape;
+  return Status::Ok;
+}
+
+Status GraphDelegate::prepare(Context& ctx, const Args& args) {
+  is_prepared_ = false;
+  WICK_TRY(check_arguments(ctx, args));
+  for (const Argument& argument : arguments_) {
+    if (!argument.is_output) WICK_TRY(take_shape(ctx, argument, args[argument.index].as_tensor()));
+  }
+  if (!is_shaped_) WICK_TRY(runtime_.infer(shapes_, diagnostic_of(ctx)));
+  // Before XNNPACK allocates anything for shapes that the outputs cannot take.
+  for (const Argument& argument : arguments_) {
+    if (!argument.is_output) continue;
+    Tensor& tensor = args[argument.index].as_tensor();
+    for (const Argument& other : arguments_) {
+      WICK_CHECK(ctx, &other == &argument || &args[other.index].as_tensor() != &tensor, InvalidProgram,
+                 "argument {} is an output, but is the same tensor as argument {}", argument.index,
+                 other.index);
+    }
+    WICK_TRY(ctx.resize(tensor, logical_shape(shapes_[argument.id], tensor)));
+  }
+  if (!is_shaped_) WICK_TRY(runtime_.reshape(shapes_, ctx.threads(), diagnostic_of(ctx)));
+  for (Argument& argument : arguments_) {
+    argument.tensor = &args[argument.index].as_tensor();
+    argument.version = argument.tensor->version();
+  }
+  is_shaped_ = is_prepared_ = true;
+  return Status::Ok;
+}
+
+bool GraphDelegate::is_prepared_for(const Args& args) const {
+  return is_prepared_ && args.size() == argument_count_ &&
+         std::all_of(arguments_.begin(), arguments_.end(), [&](const Argument& argument) {
+           const wick::Value& slot = args[argument.index];
+           return slot.kind() == Kind::Tensor && &slot.as_tensor() == argument.tensor &&
+                  argument.tensor->version() == argument.version;
+         });
+}
+
+Status GraphDelegate::run(Context& ctx, const Args& args) {
+  // Several instructions can call one delegate, and another may have prepared it since this one did.
+  if (!is_prepared_for(args)) WICK_TRY(prepare(ctx, args));
+
+  for (Argument& argument : arguments_) {
+    Tensor& tensor = args[argument.index].as_tensor();
+    void*& data = data_[argument.id];
+    data = tensor.mutable_data();
+    if (!argument.is_read || tensor.numel() == 0 || can_be_overread(tensor)) continue;
+    std::vector<uint8_t>& copy = argument.padded_copy;
+    copy.resize(std::max(copy.size(), tensor.nbytes() + kOverreadBytes));
+    data = copy.data();
+    if (!argument.is_output) std::memcpy(data, tensor.data(), tensor.nbytes());
+  }
+  WICK_TRY(runtime_.run(data_, ctx.threads(), diagnostic_of(ctx)));
+  for (const Argument& argument : arguments_) {
+    if (!argument.is_output) continue;
+    Tensor& tensor = args[argument.index].as_tensor();
+    if (data_[argument.id] != tensor.data())
+      std::memcpy(tensor.mutable_data(), data_[argument.id], tensor.nbytes());
+    if (tensor.dtype() == DType::Int64) widen_in_place(tensor);
+  }
+  return Status::Ok;
+}
+
+}  // namespace wick::xnn

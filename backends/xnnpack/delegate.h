@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "backends/xnnpack/graph.h"
+#include "backends/xnnpack/runtime.h"
+#include "runtime/backend.h"
+
+namespace wick::xnn {
+
+/// Connects a rewritten graph to the tensors of a call.
+class GraphDelegate final : public Delegate {
+ public:
+  GraphDelegate(Graph graph, Shared& shared);
+
+  Status prepare(Context& ctx, const Args& args) override;
+  Status run(Context& ctx, const Args& args) override;
+
+ private:
+  struct Argument {
+    Id id = kNoId;
+    uint32_t index = 0;
+    bool is_output = false;
+    bool is_read = false;
+    bool holds_indices = false;
+    // What it was prepared for.
+    const Tensor* tensor = nullptr;
+    uint32_t version = 0;
+    std::vector<uint8_t> padded_copy;
+  };
+
+  Status check_arguments(Context& ctx, const Args& args) const;
+  Status take_shape(Context& ctx, const Argument& argument, const Tensor& tensor);
+  bool is_prepared_for(const Args& args) const;
+
+  Graph graph_;
+  Runtime runtime_;
+  std::vector<Argument> arguments_;
+  size_t argument_count_ = 0;
+  std::vector<Shape> shapes_;  // By Id, as is data_.
+  std::vector<void*> data_;
+  bool is_shaped_ = false;  // runtime_ is ready for shapes_.
+  bool is_prepared_ = false;
+};
+
+}  // namespace wick::xnn

@@ -1,0 +1,15 @@
+// Which nodes XNNPACK has good kernels for. It asserts many of these limits and does not check them.
+#pragma once
+
+#include "backends/xnnpack/graph.h"
+
+namespace wick::xnn {
+
+struct Cpu {
+  bool has_float16 = true;
+};
+
+/// Whether a checked node can be defined with its values' types as they are.
+bool is_native(const Graph& graph, const Node& node, Cpu cpu);
+
+}  // namespace wick::xnn

@@ -1,0 +1,168 @@
+#include "backends/xnnpack/rewrite.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "backends/xnnpack/kinds.h"
+#include "runtime/flatbuffer.h"
+
+namespace wick::xnn {
+namespace {
+
+// XNNPACK's own node cannot be reshaped, and later versions lack it.
+void expand_attention(Graph& graph, const Node& node) {
+  const auto step = [&](NodeKind kind, std::vector<Id> inputs, uint32_t flags = 0) {
+    const Id result = graph.add(internal(Type::F32, graph.values[node.output].shape));
+    Node& added = graph.add(kind, std::move(inputs), result);
+    added.flags = flags;
+    added.debug_handle = node.debug_handle;
+    return result;
+  };
+  const Id query = step(NodeKind::Multiply, {node.inputs[0], node.inputs[3]});
+  const Id scores = step(NodeKind::BatchMatMul, {query, node.inputs[1]}, kTransposed);
+  const Id weights = step(NodeKind::Softmax, {step(NodeKind::Add, {scores, node.inputs[4]})});
+  graph.add(NodeKind::BatchMatMul, {weights, node.inputs[2]}, node.output).debug_handle = node.debug_handle;
+}
+
+void replace_kinds(Graph& graph) {
+  for (Node& node : std::exchange(graph.nodes, {})) {
+    if (node.kind == NodeKind::Attention) {
+      expand_attention(graph, node);
+      continue;
+    }
+    if (node.kind == NodeKind::MaxPool && is_one_pixel(node.window)) {
+      node.kind = node.range.is_everything() ? NodeKind::Copy : NodeKind::Clamp;
+    }
+    // Only a fully connected node's weights go through the cache, and can be quantized.
+    if (node.kind == NodeKind::BatchMatMul) {
+      const Value& b = graph.values[node.inputs[1]];
+      if (b.role == Role::Constant && b.shape.rank() == 2 && b.shape.numel() > 0) {
+        node.kind = NodeKind::FullyConnected;
+        node.flags ^= kTransposed;
+      }
+    }
+    graph.nodes.push_back(std::move(node));
+  }
+}
+
+bool fold_clamp(const Graph& graph, Node& producer, const Node& clamp) {
+  if (clamp.kind != NodeKind::Clamp || !info_of(producer.kind).has_range ||
+      !same_encoding(graph.values[producer.output], graph.values[clamp.output])) {
+    return false;
+  }
+  // Not an intersection, which would be empty if the ranges are apart.
+  producer.range = {std::clamp(producer.range.min, clamp.range.min, clamp.range.max),
+                    std::clamp(producer.range.max, clamp.range.min, clamp.range.max)};
+  producer.output = clamp.output;
+  return true;
+}
+
+void fold_padding(const Graph& graph, const Node& pad, Node& conv) {
+  constexpr uint32_t kMostToFold = 1 << 16;
+  if (pad.kind != NodeKind::Pad || (conv.kind != NodeKind::Conv && conv.kind != NodeKind::DepthwiseConv) ||
+      pad.scalar != 0 || !same_encoding(graph.values[pad.inputs[0]], graph.values[pad.output]) ||
+      (pad.before[0] | pad.after[0] | pad.before[3] | pad.after[3]) != 0 ||
+      (pad.before[1] | pad.after[1] | pad.before[2] | pad.after[2]) >= kMostToFold) {
+    return;
+  }
+  conv.window.height.pad_before += pad.before[1];
+  conv.window.height.pad_after += pad.after[1];
+  conv.window.width.pad_before += pad.before[2];
+  conv.window.width.pad_after += pad.after[2];
+  conv.inputs[0] = pad.inputs[0];
+}
+
+// Takes the place of XNNPACK's fusion, which writes a clamp's bounds over its producer's padding.
+void fuse(Graph& graph) {
+  constexpr size_t kNone = SIZE_MAX;
+  const std::vector<uint32_t> readers = count_readers(graph);
+  std::vector<size_t> producers(graph.values.size(), kNone);
+  for (Node& node : std::exchange(graph.nodes, {})) {
+    const Id x = node.inputs[0];
+    if (producers[x] != kNone && readers[x] == 1 && graph.values[x].role == Role::Internal) {
+      if (fold_clamp(graph, graph.nodes[producers[x]], node)) {
+        producers[node.output] = producers[x];
+        continue;
+      }
+      fold_padding(graph, graph.nodes[producers[x]], node);
+    }
+    producers[node.output] = graph.nodes.size();
+    graph.nodes.push_back(std::move(node));
+  }
+}
+
+// A mean has no range in XNNPACK.
+void split_ranges(Graph& graph) {
+  for (Node& node : std::exchange(graph.nodes, {})) {
+    if (node.kind != NodeKind::GlobalAveragePool || node.range.is_everything()) {
+      graph.nodes.push_back(std::move(node));
+      continue;
+    }
+    Value mean = graph.values[node.output];
+    mean.role = Role::Internal;
+    Node clamp = node;
+    node.output = graph.add(std::move(mean));
+    node.range = {};
+    clamp.kind = NodeKind::Clamp;
+    clamp.inputs = {node.output};
+    clamp.flags = 0;
+    graph.nodes.push_back(std::move(node));
+    graph.nodes.push_back(std::move(clamp));
+  }
+}
+
+void make_readable(Data& data, size_t alignment, bool needs_padding) {
+  const Bytes bytes = data.blob.bytes;
+  if (is_aligned(bytes.data(), alignment) && (data.blob.padded || !needs_padding)) return;
+  data = Data::copy(bytes.data(), bytes.size());
+}
+
+// Kernels read past the end of their operands, but packing does not.
+void make_constants_readable(Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      Value& value = graph.values[node.inputs[i]];
+      if (value.role != Role::Constant) continue;
+      const auto alignment = static_cast<size_t>(bits_of(value.type) + 7) / 8;
+      make_readable(value.data, alignment, i == 0 || !packs_weights(graph, node));
+      make_readable(value.quantization.scales, alignof(float), false);
+    }
+  }
+}
+
+void release_unused_constants(Graph& graph) {
+  const std::vector<uint32_t> readers = count_readers(graph);
+  for (Id id = 0; id < graph.values.size(); ++id) {
+    if (readers[id] == 0 && graph.values[id].role == Role::Constant) graph.values[id] = {};
+  }
+}
+
+}  // namespace
+
+void drop_dead_nodes(Graph& graph) {
+  std::vector<bool> is_read(graph.values.size());
+  const auto is_live = [&](Id id) {
+    return id != kNoId && (is_read[id] || graph.values[id].role == Role::Output);
+  };
+  std::vector<Node> live;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (!is_live(node->output) && !is_live(node->indices)) continue;
+    for (const Id id : node->inputs) is_read[id] = true;
+    live.push_back(std::move(*node));
+  }
+  std::reverse(live.begin(), live.end());
+  graph.nodes = std::move(live);
+}
+
+void rewrite(Graph& graph, Cpu cpu) {
+  drop_dead_nodes(graph);
+  replace_kinds(graph);
+  fuse(graph);
+  lower_types(graph, cpu);
+  split_ranges(graph);
+  drop_dead_nodes(graph);
+  release_unused_constants(graph);
+  make_constants_readable(graph);
+}
+
+}  // namespace wick::xnn

@@ -1,0 +1,29 @@
+// Turns a checked graph into one that this XNNPACK runs correctly, with the same results.
+// A new node gets the debug handle of the one that it came from. A new value's declared shape has
+// the right rank, but no more.
+#pragma once
+
+#include <vector>
+
+#include "backends/xnnpack/graph.h"
+#include "backends/xnnpack/native.h"
+
+namespace wick::xnn {
+
+/// All that holds for any shapes, once, at load.
+void rewrite(Graph& graph, Cpu cpu);
+
+/// One step of rewrite(): afterwards every node is native.
+void lower_types(Graph& graph, Cpu cpu);
+
+/// Whether the graph has, at these shapes, what XNNPACK cannot take: an empty value, or an argmax
+/// of one pixel.
+bool needs_specializing(const Graph& graph, const std::vector<Shape>& shapes);
+
+/// Removes those. The graph then holds only for these shapes, to which its new values' are added.
+void specialize(Graph& graph, std::vector<Shape>& shapes);
+
+/// Removes the nodes that no output depends on.
+void drop_dead_nodes(Graph& graph);
+
+}  // namespace wick::xnn

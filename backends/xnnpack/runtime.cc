@@ -1,0 +1,205 @@
+#include "backends/xnnpack/runtime.h"
+
+#include <algorithm>
+
+#include "backends/xnnpack/kinds.h"
+#include "backends/xnnpack/rewrite.h"
+#include "backends/xnnpack/shapes.h"
+#include "runtime/message.h"
+
+namespace wick::xnn {
+namespace {
+
+// XNNPACK knows this flag, but does not publish it. rewrite() does the fusing that pays.
+constexpr uint32_t kNoOperatorFusion = 0x80000000;
+
+// Four bytes for each must fit the address space with room to spare.
+constexpr int64_t kMaxElements = std::min<int64_t>(INT32_MAX, PTRDIFF_MAX / 8);
+
+// XNNPACK does not resize an argmax's indices, the scratch of a mean that is not float32, or the
+// scales of a dynamically quantized image.
+bool can_be_reshaped(const Graph& graph) {
+  return std::none_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
+    const Value& result = graph.values[node.output];
+    return node.kind == NodeKind::ArgMaxPool ||
+           (node.kind == NodeKind::GlobalAveragePool && result.type != Type::F32) ||
+           (result.type == Type::QDInt8 && result.quantization.nonbatch_dims > 1);
+  });
+}
+
+// XNNPACK lets a result overwrite an operand of the same size, and does not think again when that
+// operand comes to be broadcast. So a runtime is good only while this list stays the same.
+std::vector<bool> list_broadcasts(const Graph& graph, const std::vector<Shape>& shapes) {
+  std::vector<bool> broadcasts;
+  for (const Node& node : graph.nodes) {
+    if (!is_binary(node.kind)) continue;
+    for (const Id id : node.inputs) {
+      if (graph.values[id].role != Role::Internal) continue;
+      broadcasts.push_back(shapes[id].numel() != shapes[node.output].numel());
+    }
+  }
+  return broadcasts;
+}
+
+// In multiply-adds, of which a core does about 40,000 in a microsecond.
+double estimate_work(const Node& node, const std::vector<Shape>& shapes) {
+  constexpr double kPerElementMoved = 4;
+  const auto count = [&](Id id) { return static_cast<double>(shapes[id].numel()); };
+  double work = count(node.output) * kPerElementMoved;
+  for (const Id id : node.inputs) work += count(id) * kPerElementMoved;
+  const Shape& x = shapes[node.inputs[0]];
+  if (node.kind == NodeKind::BatchMatMul || node.kind == NodeKind::FullyConnected) {
+    work += count(node.output) * static_cast<double>(x[x.rank() - 1]);
+  } else if (is_conv(node.kind)) {
+    const Shape& image = node.kind == NodeKind::TransposedConv ? x : shapes[node.output];
+    work += count(node.inputs[1]) * static_cast<double>(image.numel()) /
+            static_cast<double>(std::max<int64_t>(image[3], 1));
+  }
+  return work;
+}
+
+// Waking the threads takes tens of microseconds, and each node then costs a hand-over.
+bool gains_from_threads(const Graph& graph, const std::vector<Shape>& shapes) {
+  constexpr double kToWake = 1e6;
+  constexpr double kPerHandOver = 4e4;
+  double work = 0;
+  for (const Node& node : graph.nodes) work += estimate_work(node, shapes) - kPerHandOver;
+  return work >= kToWake;
+}
+
+}  // namespace
+
+Runtime::Runtime(const Graph& graph, Shared& shared)
+    : graph_(graph), shared_(shared), is_reshapable_(can_be_reshaped(graph)) {}
+
+Status Runtime::infer(std::vector<Shape>& shapes, Diagnostic& diag) const {
+  for (const Node& node : graph_.nodes) {
+    Status status = infer_shape(node, shapes, diag);
+    const int64_t count = shapes[node.output].numel();
+    if (status == Status::Ok && (count < 0 || count > kMaxElements)) {
+      status =
+          WICK_FAIL(diag, LimitExceeded, "its result would have shape {}, but may have at most {} elements",
+                    shapes[node.output], kMaxElements);
+    }
+    if (status == Status::InvalidArgument) {
+      WICK_MESSAGE(Append, diag,
+                   ".\nPass inputs of the exported sizes, and vary only the dimensions that were "
+                   "exported as dynamic, within their ranges.");
+    }
+    WICK_TRY_AT(diag, status, "node {} ({}): ", node.debug_handle, info_of(node.kind).name);
+  }
+  return Status::Ok;
+}
+
+bool Runtime::has_room_for(const std::vector<Shape>& shapes) const {
+  for (Id id = 0; id < room_.size(); ++id) {
+    if (graph_.values[id].role != Role::Input) continue;
+    if (!std::equal(shapes[id].begin(), shapes[id].end(), room_[id].begin(), std::less_equal<>()))
+      return false;
+  }
+  return true;
+}
+
+// A dimension that has outgrown its room gets half as much again, so that one that keeps growing
+// costs few builds. The other dimensions are cut back, or room would grow in all of them at once.
+std::vector<Shape> Runtime::with_headroom(const std::vector<Shape>& shapes) const {
+  std::vector<Shape> grown = shapes;
+  for (Id id = 0; id < room_.size(); ++id) {
+    const Value& value = graph_.values[id];
+    if (value.role != Role::Input) continue;
+    for (int dim = 0; dim < shapes[id].rank(); ++dim) {
+      const int64_t size = shapes[id][dim];
+      const int64_t room = room_[id][dim];
+      const int64_t wanted =
+          size > room ? std::min(room + room / 2, value.shape[dim]) : std::min(room, 2 * size);
+      grown[id][dim] = std::max(size, wanted);
+    }
+  }
+  // Sizes that must go together may not have grown together.
+  Diagnostic ignored;
+  return infer(grown, ignored) == Status::Ok ? grown : shapes;
+}
+
+Status Runtime::build(const Graph& graph, const std::vector<Shape>& shapes, Diagnostic& diag) {
+  externals_.clear();
+  bound_.clear();
+  if (graph.nodes.empty()) return Status::Ok;
+  Subgraph subgraph;
+  WICK_TRY(define(graph, shapes, subgraph, externals_, diag));
+  for (uint32_t i = 0; i < externals_.size(); ++i) bound_.push_back({i, nullptr});
+  xnn_runtime_t created = nullptr;
+  const xnn_status status =
+      xnn_create_runtime_v4(subgraph.get(), shared_.weights.begin(graph, shared_.config),
+                            shared_.workspace.get(), pool_, kNoOperatorFusion, &created);
+  runtime_.reset(created);
+  return status_of(status, "create its operators", diag);
+}
+
+Status Runtime::fit(const std::vector<Shape>& shapes, pthreadpool* pool, Diagnostic& diag) {
+  const bool is_special = needs_specializing(graph_, shapes);
+  std::vector<bool> broadcasts = list_broadcasts(graph_, shapes);
+  if (runtime_ == nullptr || !is_reshapable_ || is_special || specialized_ != nullptr || pool != pool_ ||
+      broadcasts != broadcasts_ || !has_room_for(shapes)) {
+    runtime_.reset();
+    pool_ = pool;
+    broadcasts_ = std::move(broadcasts);
+    std::vector<Shape> declared = is_reshapable_ && !is_special ? with_headroom(shapes) : shapes;
+    specialized_ = is_special ? std::make_unique<Graph>(graph_) : nullptr;
+    if (is_special) specialize(*specialized_, declared);
+    WICK_TRY(build(is_special ? *specialized_ : graph_, declared, diag));
+    room_.clear();
+    for (Id id = 0; id < graph_.values.size(); ++id) {
+      if (graph_.values[id].role != Role::Input) continue;
+      room_.resize(id);
+      room_.push_back(declared[id]);
+    }
+  }
+  if (runtime_ == nullptr) return Status::Ok;
+
+  for (uint32_t i = 0; i < externals_.size(); ++i) {
+    if (graph_.values[externals_[i]].role != Role::Input) continue;
+    const Dims dims(shapes[externals_[i]]);
+    WICK_TRY(status_of(xnn_reshape_external_value(runtime_.get(), i, dims.rank, dims.sizes), "size an input",
+                       diag));
+  }
+  WICK_TRY(status_of(xnn_reshape_runtime(runtime_.get()), "size its operators", diag));
+  // An output was given storage by wick's rules, so XNNPACK must not write by others.
+  for (uint32_t i = 0; i < externals_.size(); ++i) {
+    const Shape& expected = shapes[externals_[i]];
+    size_t rank = 0;
+    size_t sizes[XNN_MAX_TENSOR_DIMS] = {};
+    WICK_TRY(status_of(xnn_get_external_value_shape(runtime_.get(), i, &rank, sizes), "give a shape", diag));
+    Shape found;
+    for (size_t dim = 0; dim < rank; ++dim) found.push_back(static_cast<int64_t>(sizes[dim]));
+    WICK_CHECK(diag, found == expected, Unsupported, "XNNPACK gives an output the shape {}, and not {}",
+               found, expected);
+  }
+  return Status::Ok;
+}
+
+Status Runtime::reshape(const std::vector<Shape>& shapes, ThreadPool* threads, Diagnostic& diag) {
+  const bool uses_threads = threads != nullptr && threads->size() > 1 && gains_from_threads(graph_, shapes);
+  is_set_up_ = false;
+  const Status status = fit(shapes, uses_threads ? threads->handle() : nullptr, diag);
+  // When the workspace moves, XNNPACK sets up all its runtimes again, and a broken one would fail that.
+  if (status != Status::Ok) runtime_.reset();
+  return status;
+}
+
+Status Runtime::run(const std::vector<void*>& data, ThreadPool* threads, Diagnostic& diag) {
+  if (runtime_ == nullptr) return Status::Ok;
+  for (size_t i = 0; i < bound_.size(); ++i) {
+    is_set_up_ &= bound_[i].data == data[externals_[i]];
+    bound_[i].data = data[externals_[i]];
+  }
+  if (!is_set_up_) {
+    WICK_TRY(status_of(xnn_setup_runtime_v2(runtime_.get(), bound_.size(), bound_.data()),
+                       "take its arguments", diag));
+    is_set_up_ = true;
+  }
+  // Asking tells the pool that its threads are awake, and must be put to rest after the run.
+  if (pool_ != nullptr) threads->handle();
+  return status_of(xnn_invoke_runtime(runtime_.get()), "run", diag);
+}
+
+}  // namespace wick::xnn

@@ -1,0 +1,114 @@
+#include "backends/xnnpack/weights_cache.h"
+
+#include <cstring>
+
+#include "backends/xnnpack/kinds.h"
+
+namespace wick::xnn {
+namespace {
+
+constexpr size_t kNotFound = SIZE_MAX;
+constexpr size_t kPackedAlignment = 128;
+
+// An offset is the address itself.
+size_t offset_of(const void* address) { return reinterpret_cast<uintptr_t>(address); }
+
+void describe_encoding(const Value& value, std::vector<uint64_t>& key) {
+  const Quantization& q = value.quantization;
+  uint32_t scale = 0;
+  std::memcpy(&scale, &q.scale, sizeof(scale));
+  key.insert(key.end(), {static_cast<uint64_t>(value.type), scale, static_cast<uint64_t>(q.zero_point),
+                         offset_of(q.scales.blob.bytes.data()), static_cast<uint64_t>(q.group_size)});
+}
+
+}  // namespace
+
+WeightsCache::WeightsCache() {
+  using Asked = const xnn_weights_cache_look_up_key*;
+  provider_.context = this;
+  provider_.look_up = [](void* self, Asked asked) {
+    return static_cast<WeightsCache*>(self)->look_up(*asked);
+  };
+  provider_.reserve_space = [](void* self, size_t bytes) {
+    return static_cast<WeightsCache*>(self)->reserve(bytes);
+  };
+  provider_.look_up_or_insert = [](void* self, Asked asked, void* /*reserved*/, size_t /*bytes*/) {
+    return static_cast<WeightsCache*>(self)->insert(*asked);
+  };
+  provider_.is_finalized = [](void* /*self*/) { return true; };
+  provider_.offset_to_addr = [](void* /*self*/, size_t offset) {
+    return reinterpret_cast<void*>(offset);  // NOLINT(performance-no-int-to-ptr)
+  };
+  provider_.delete_cache = [](void* /*self*/) { return xnn_status_success; };
+}
+
+xnn_weights_cache_t WeightsCache::begin(const Graph& graph, const MethodConfig& config) {
+  graph_ = &graph;
+  config_ = &config;
+  next_node_ = 0;
+  return &provider_;
+}
+
+// XNNPACK creates the nodes in order, and each one's turn ends when it finds or inserts its weights.
+const Node* WeightsCache::find_node(const xnn_weights_cache_look_up_key& asked) {
+  for (size_t i = next_node_; i < graph_->nodes.size(); ++i) {
+    const Node& node = graph_->nodes[i];
+    if (packs_weights(*graph_, node) &&
+        graph_->values[node.inputs[1]].data.blob.bytes.data() == asked.kernel) {
+      next_node_ = i;
+      return &node;
+    }
+  }
+  return nullptr;
+}
+
+WeightsCache::Key WeightsCache::key_of(const Node* node, const xnn_weights_cache_look_up_key& asked) const {
+  // Weights that belong to no known node get a key that is never asked for again.
+  if (node == nullptr) return {packed_.size()};
+  // Padding and stride choose between ways of packing.
+  Key key{asked.seed, static_cast<uint64_t>(node->kind), node->flags, node->groups};
+  for (const WindowAxis& axis : {node->window.height, node->window.width}) {
+    key.insert(key.end(), {axis.stride, axis.dilation, axis.pad_before, axis.pad_after});
+  }
+  describe_encoding(graph_->values[node->output], key);
+  for (const Id id : node->inputs) {
+    const Value& value = graph_->values[id];
+    describe_encoding(value, key);
+    if (value.role != Role::Constant) continue;
+    key.push_back(offset_of(value.data.blob.bytes.data()));
+    key.insert(key.end(), value.shape.begin(), value.shape.end());
+  }
+  return key;
+}
+
+size_t WeightsCache::look_up(const xnn_weights_cache_look_up_key& asked) {
+  const auto found = packed_.find(key_of(find_node(asked), asked));
+  if (found == packed_.end()) return kNotFound;
+  ++next_node_;
+  return offset_of(found->second.get());
+}
+
+void* WeightsCache::reserve(size_t bytes) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, kPackedAlignment, bytes + XNN_EXTRA_BYTES) != 0) return nullptr;
+  reserved_.reset(memory);
+  return memory;
+}
+
+// Depthwise and transposed convolutions pack before they look, so the key may be there already.
+size_t WeightsCache::insert(const xnn_weights_cache_look_up_key& asked) {
+  const Node* node = find_node(asked);
+  Memory& entry = packed_[key_of(node, asked)];
+  if (entry == nullptr) entry = std::move(reserved_);
+  reserved_.reset();
+  if (node != nullptr) {
+    ++next_node_;
+    const Data& filter = graph_->values[node->inputs[1]].data;
+    if (config_->on_weights_packed != nullptr && filter.owner == nullptr) {
+      config_->on_weights_packed(config_->on_weights_packed_context, filter.blob.bytes);
+    }
+  }
+  return offset_of(entry.get());
+}
+
+}  // namespace wick::xnn

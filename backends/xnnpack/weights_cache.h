@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include <xnnpack.h>
+
+#include <wick/method.h>
+
+#include "backends/xnnpack/graph.h"
+
+namespace wick::xnn {
+
+/// The packed weights of one method. They never move, and outlive the runtimes that use them.
+///
+/// XNNPACK looks weights up by little more than the filter's address. That is not enough: scales,
+/// zero points and some biases are packed in too, and the exporter stores equal filters once. So the
+/// cache is told which nodes are about to be created, and makes its keys from them.
+class WeightsCache {
+ public:
+  WeightsCache();
+  WeightsCache(const WeightsCache&) = delete;
+  WeightsCache& operator=(const WeightsCache&) = delete;
+
+  /// The cache to create one runtime of `graph` with. The graph's constants must live as long as this.
+  xnn_weights_cache_t begin(const Graph& graph, const MethodConfig& config);
+
+ private:
+  struct Free {
+    void operator()(void* memory) const { std::free(memory); }
+  };
+  using Memory = std::unique_ptr<void, Free>;
+  using Key = std::vector<uint64_t>;
+
+  const Node* find_node(const xnn_weights_cache_look_up_key& asked);
+  Key key_of(const Node* node, const xnn_weights_cache_look_up_key& asked) const;
+  size_t look_up(const xnn_weights_cache_look_up_key& asked);
+  void* reserve(size_t bytes);
+  size_t insert(const xnn_weights_cache_look_up_key& asked);
+
+  xnn_weights_cache_provider provider_{};
+  std::map<Key, Memory> packed_;
+  Memory reserved_;
+
+  // Valid while a runtime is being created.
+  const Graph* graph_ = nullptr;
+  const MethodConfig* config_ = nullptr;
+  size_t next_node_ = 0;
+};
+
+}  // namespace wick::xnn
