@@ -1,0 +1,1 @@
+"""Python tools around wick: they export models with ExecuTorch and check wick against PyTorch."""
