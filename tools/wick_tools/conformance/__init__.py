@@ -1,0 +1,1 @@
+"""Checks wick against the samples with which PyTorch tests its own operators."""
