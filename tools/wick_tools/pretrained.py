@@ -1,0 +1,51 @@
+"""The full-size models that the examples and the benchmark share."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+RESNET18 = "timm/resnet18.a1_in1k"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MIN_COSINE = 0.9999  # Between a result of wick and that of PyTorch.
+
+
+def resnet18() -> Any:
+    import timm
+
+    return timm.create_model(f"hf_hub:{RESNET18}", pretrained=True).eval()
+
+
+def mobilenet_v2() -> torch.nn.Module:
+    """With seeded random weights, which take as long to run as trained ones."""
+    import torchvision
+
+    torch.manual_seed(0)
+    model = torchvision.models.mobilenet_v2()
+    # Without real statistics in its batch norms the activations fade to nothing, and any result passes.
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1
+    with torch.no_grad():
+        model.train()(torch.randn(2, 3, 224, 224))
+    return model.eval()
+
+
+class SentenceEncoder(torch.nn.Module):
+    """MiniLM with its mean pooling: token ids and their mask in, a unit vector out."""
+
+    def __init__(self) -> None:
+        from transformers import AutoModel
+
+        super().__init__()
+        self.bert = AutoModel.from_pretrained(MINILM)
+        self.eval()
+
+    def forward(self, tokens: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        states = self.bert(input_ids=tokens, attention_mask=mask).last_hidden_state
+        return torch.nn.functional.normalize((states * mask.unsqueeze(-1)).sum(1))
+
+
+def cosine(a: np.ndarray, b: np.ndarray) -> float:
+    a, b = a.ravel().astype(np.float64), b.ravel().astype(np.float64)
+    return float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b)))
