@@ -1,0 +1,1 @@
+wick_test(memory_planner_test LIBRARIES wick_memory_planner)
