@@ -27,10 +27,7 @@ Status prepare_arenas(const MethodState& state, Diagnostic& diag) {
 
 Status find_storage(const MethodState& state, const Program& program, NamedData& named_data,
                     const fb::Tensor& tensor, Storage& storage, Diagnostic& diag) {
-  WICK_CHECK(diag, tensor.dynamism() != fb::Dynamism::Unbounded, Unsupported,
-             "it has a dynamic shape without an upper bound.\nExport again with a max for every Dim.");
-  WICK_CHECK(diag, tensor.extras() == nullptr || tensor.extras()->device_type() == 0, Unsupported,
-             "it is placed on a GPU, but wick runs on the CPU.\nExport the model again for the CPU.");
+  WICK_TRY(check_supported(tensor, diag));
   Blob stored;
   if (is_external(tensor)) {
     WICK_TRY(find_external(named_data, tensor, stored, diag));
@@ -73,6 +70,14 @@ Value literal_of(const fb::Value& value) {
       return list_of(Kind::OptionalTensorList, value.body_as_OptionalTensorList()->slots());
     default: return {};
   }
+}
+
+Status check_supported(const fb::Tensor& tensor, Diagnostic& diag) {
+  WICK_CHECK(diag, tensor.dynamism() != fb::Dynamism::Unbounded, Unsupported,
+             "it has a dynamic shape without an upper bound.\nExport again with a max for every Dim.");
+  WICK_CHECK(diag, tensor.extras() == nullptr || tensor.extras()->device_type() == 0, Unsupported,
+             "it is placed on a GPU, but wick runs on the CPU.\nExport the model again for the CPU.");
+  return Status::Ok;
 }
 
 Status load_values(MethodState& state, const Program& program, NamedData& named_data, Diagnostic& diag) {

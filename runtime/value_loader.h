@@ -7,6 +7,9 @@ namespace wick {
 /// The contents of a slot that is not a tensor. Strings and lists borrow from the program.
 Value literal_of(const fb::Value& value);
 
+/// Refuses the kinds of tensor that the format has and wick does not.
+Status check_supported(const fb::Tensor& tensor, Diagnostic& diag);
+
 /// Builds the slots and the tensors, and fills the arenas with the initial state.
 Status load_values(MethodState& state, const Program& program, NamedData& named_data, Diagnostic& diag);
 

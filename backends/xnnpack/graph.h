@@ -233,6 +233,9 @@ bool runs_in_executorch(const Graph& graph, const Node& node);
 /// The graph borrows from `payload` and from what `named_data` finds. It is not yet checked.
 Status read_payload(Blob payload, NamedData& named_data, Graph& graph, Diagnostic& diag);
 
+/// Which of a delegate's arguments it writes. This needs none of its weights.
+Status read_output_arguments(Blob payload, std::vector<uint32_t>& arguments, Diagnostic& diag);
+
 /// The payload of a checked graph. Data with a key is only named, so the program must hold it.
 std::vector<uint8_t> write_payload(const Graph& graph);
 

@@ -154,7 +154,7 @@ void read_body(const wire::Node& source, Node& node) {
 
 class Reader {
  public:
-  Reader(Blob payload, NamedData& named_data, Graph& graph, Diagnostic& diag)
+  Reader(Blob payload, NamedData* named_data, Graph& graph, Diagnostic& diag)
       : payload_(payload), named_data_(named_data), graph_(graph), diag_(diag) {}
 
   Status read() {
@@ -168,7 +168,21 @@ class Reader {
     return Status::Ok;
   }
 
+  Status read_outputs(std::vector<uint32_t>& arguments) {
+    WICK_TRY(open());
+    for (const wire::Value& value : tables_of(root_->values())) {
+      const wire::Tensor* tensor = tensor_of(value);
+      if (tensor != nullptr && tensor->flags() == kOutputFlag) arguments.push_back(tensor->argument());
+    }
+    return Status::Ok;
+  }
+
  private:
+  static const wire::Tensor* tensor_of(const wire::Value& value) {
+    const wire::QuantizedTensor* quantized = value.body_as_QuantizedTensor();
+    return quantized != nullptr ? quantized->tensor() : value.body_as_Tensor();
+  }
+
   Status open() {
     const Bytes all = payload_.bytes;
     Bytes buffer = all;
@@ -213,7 +227,7 @@ class Reader {
     const wire::Constant& entry = constants[index];
     data.key = text_of(entry.key());
     Blob holder = blob_within(payload_, constants_);
-    if (!data.key.empty()) WICK_TRY(named_data_.find(data.key, holder, diag_));
+    if (!data.key.empty()) WICK_TRY(named_data_->find(data.key, holder, diag_));
     const uint64_t offset = data.key.empty() ? entry.offset() : 0;
     WICK_CHECK(diag_, fits_within(offset, entry.size(), holder.bytes.size()), InvalidProgram,
                "constant {} takes {} bytes at offset {}, but only {} are stored", index, entry.size(), offset,
@@ -258,7 +272,7 @@ class Reader {
 
   Status read_value(const wire::Value& source) {
     const wire::QuantizedTensor* quantized = source.body_as_QuantizedTensor();
-    const wire::Tensor* tensor = quantized != nullptr ? quantized->tensor() : source.body_as_Tensor();
+    const wire::Tensor* tensor = tensor_of(source);
     WICK_CHECK(diag_, tensor != nullptr, InvalidProgram, "it is not a tensor");
     Value value;
     value.type = static_cast<Type>(tensor->type());
@@ -342,7 +356,7 @@ class Reader {
   }
 
   Blob payload_;
-  NamedData& named_data_;
+  NamedData* named_data_;
   Graph& graph_;
   Diagnostic& diag_;
   const wire::Graph* root_ = nullptr;
@@ -355,7 +369,12 @@ class Reader {
 
 Status read_payload(Blob payload, NamedData& named_data, Graph& graph, Diagnostic& diag) {
   graph = {};
-  return Reader(payload, named_data, graph, diag).read();
+  return Reader(payload, &named_data, graph, diag).read();
+}
+
+Status read_output_arguments(Blob payload, std::vector<uint32_t>& arguments, Diagnostic& diag) {
+  Graph unused;
+  return Reader(payload, nullptr, unused, diag).read_outputs(arguments);
 }
 
 }  // namespace wick::xnn
