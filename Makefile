@@ -1,0 +1,68 @@
+# Short names for the CMake presets and the scripts in tools/. See docs/building.md.
+
+CACHE := $(or $(WICK_CACHE_DIR),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wick)
+PYTHON := PYTHONPATH=tools "$(CACHE)/venv/bin/python"
+
+.PHONY: build test run lint format core-check asan check-all fixtures record conformance bench examples clean
+.PHONY: configure venv lint-tools
+# Ninja uses every core already, and the targets share one build folder.
+.NOTPARALLEL:
+
+build: configure
+	cmake --build --preset release --target wick_cli
+
+test: configure
+	cmake --build --preset release
+	ctest --preset release --parallel 2
+
+run: configure
+	cmake --build --preset release --target digits
+	build/examples/digits/digits
+
+lint: configure lint-tools
+	cmake --build --preset release --target wick_schema
+	tools/lint.sh "$(CACHE)" $(FILES)
+
+format: lint-tools
+	tools/lint.sh --format "$(CACHE)" $(FILES)
+
+core-check:
+	@tools/need.sh cmake ninja g++ arm-none-eabi-g++
+	tools/core_check.sh
+
+asan: configure
+	cmake --preset asan $(CMAKE_ARGS)
+	cmake --build --preset asan
+	ctest --preset asan --parallel 2
+
+check-all: test lint core-check asan conformance examples
+
+fixtures: venv
+	$(PYTHON) -m wick_tools.fixtures $(ARGS)
+
+record: venv
+	$(PYTHON) -m wick_tools.record $(ARGS)
+
+conformance: build venv
+	$(PYTHON) -m wick_tools.conformance --wick build/wick $(ARGS)
+
+bench: build venv
+	$(PYTHON) bench/compare.py --wick build/wick $(ARGS)
+
+examples: build venv
+	$(PYTHON) examples/resnet18/classify.py
+	$(PYTHON) examples/minilm/similarity.py
+
+clean:
+	rm -rf build
+
+configure:
+	@tools/need.sh cmake ninja g++ python3 --optional ccache
+	cmake --preset release --log-level=WARNING $(CMAKE_ARGS)
+
+venv:
+	@tools/venv.sh "$(CACHE)/venv" tools/requirements.txt
+
+lint-tools:
+	@tools/need.sh git clang-format-14 clang-tidy-14 shellcheck
+	@tools/venv.sh "$(CACHE)/lint-venv" tools/lint-requirements.txt
