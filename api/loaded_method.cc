@@ -1,0 +1,129 @@
+#include "api/loaded_method.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "api/signature.h"
+#include "runtime/dim_order.h"
+#include "runtime/inputs.h"
+#include "runtime/message.h"
+
+namespace wick {
+namespace {
+
+// Unlike TensorView::nbytes(), it is right for a bound that is too large for a 32-bit size_t.
+uint64_t bytes_of(const TensorView& tensor) {
+  return static_cast<uint64_t>(tensor.shape().numel()) * element_size(tensor.dtype());
+}
+
+}  // namespace
+
+Status LoadedMethod::load(const Program& program, std::string_view name, MethodConfig config,
+                          Diagnostic& diag) {
+  MethodInfo info;
+  WICK_TRY(program.find_method(name, info, diag));
+  WICK_TRY(reserve_arenas(info, diag));
+  config.tables = &tables_;
+  config.arenas = arenas_;
+  config.arenas_are_zeroed = true;
+  config.scratch = &scratch_;
+  WICK_TRY(method_.load(program, name, config, diag));
+
+  inputs_.resize(info.input_count());
+  for (size_t i = 0; i < inputs_.size(); ++i) inputs_[i].info = info.input(i);
+  outputs_.resize(info.output_count());
+  return reserve_outputs(diag);
+}
+
+Status LoadedMethod::reserve_arenas(const MethodInfo& info, Diagnostic& diag) {
+  for (size_t i = 0; i < info.arena_count(); ++i) {
+    ReservedMemory& memory = arena_memory_.emplace_back();
+    WICK_TRY_AT(diag, memory.reserve(info.arena_bytes(i), diag), "arena {} of '{}' ", i, info.name());
+    arenas_.push_back(memory.bytes());
+  }
+  return Status::Ok;
+}
+
+Status LoadedMethod::reserve_outputs(Diagnostic& diag) {
+  output_memory_.resize(outputs_.size());
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const ValueInfo info = method_.info().output(i);
+    if (!info.unplanned) continue;
+    ReservedMemory& memory = output_memory_[i].unplanned;
+    WICK_TRY_AT(diag, memory.reserve(bytes_of(info.declared.tensor()), diag), "output {} of '{}' ", i,
+                name());
+    WICK_TRY(method_.set_output_buffer(i, memory.bytes(), diag));
+  }
+  return Status::Ok;
+}
+
+Status LoadedMethod::run(Span<const ValueView> inputs, Diagnostic& diag) {
+  WICK_TRY(accept_inputs(inputs, diag));
+  WICK_TRY(set_inputs(diag));
+  WICK_TRY(method_.execute(diag));
+  return collect_outputs(diag);
+}
+
+// An output of the last run may lie where an input is about to be copied, so it is first moved aside.
+Status LoadedMethod::accept_inputs(Span<const ValueView> inputs, Diagnostic& diag) {
+  WICK_TRY(check_input_count(method_.info(), inputs.size(), diag));
+  uint64_t total = 0;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    WICK_TRY_AT(diag, check_input(inputs[i], inputs_[i].info, diag), "input {} of '{}' ", i, name());
+    total += std::min(bytes_of(inputs[i].tensor()), UINT64_MAX - total);
+  }
+  // Reserved even if nothing is moved, so that the first run that does move something allocates nothing.
+  WICK_TRY_AT(diag, rescued_inputs_.reserve(total, diag), "a copy of the inputs of '{}' ", name());
+
+  uint8_t* next = rescued_inputs_.bytes().data();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const TensorView& tensor = inputs[i].tensor();
+    inputs_[i].value = inputs[i];
+    if (!inputs_may_overwrite(tensor.data())) continue;
+    std::memcpy(next, tensor.data(), tensor.nbytes());
+    inputs_[i].value = TensorView(tensor.dtype(), next, tensor.shape(), tensor.dim_order());
+    next += tensor.nbytes();
+  }
+  return Status::Ok;
+}
+
+bool LoadedMethod::inputs_may_overwrite(const void* address) const {
+  return std::any_of(arena_memory_.begin(), arena_memory_.end(),
+                     [&](const ReservedMemory& arena) { return arena.contains(address); }) ||
+         std::any_of(inputs_.begin(), inputs_.end(),
+                     [&](const Input& input) { return input.unplanned.contains(address); });
+}
+
+Status LoadedMethod::set_inputs(Diagnostic& diag) {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    Input& input = inputs_[i];
+    if (input.info.unplanned) {
+      // By the shape given, as nothing keeps the bound of an unplanned input within reason.
+      WICK_TRY_AT(diag, input.unplanned.reserve(bytes_of(input.value.tensor()), diag), "input {} of '{}' ", i,
+                  name());
+      WICK_TRY(method_.set_input_buffer(i, input.unplanned.bytes(), diag));
+    }
+    WICK_TRY(method_.set_input(i, input.value, diag));
+  }
+  return Status::Ok;
+}
+
+Status LoadedMethod::collect_outputs(Diagnostic& diag) {
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    outputs_[i] = method_.output(i);
+    if (outputs_[i].kind() != Kind::Tensor) continue;
+    const TensorView& tensor = outputs_[i].tensor();
+    const void* data = tensor.data();
+    if (!tensor.dim_order().empty() && !same_layout(tensor.shape(), tensor.dim_order().data(), kCOrder)) {
+      ReservedMemory& memory = output_memory_[i].reordered;
+      WICK_TRY_AT(diag, memory.reserve(bytes_of(tensor), diag), "output {} of '{}' ", i, name());
+      copy_reordered(tensor.shape(), element_size(tensor.dtype()), data, tensor.dim_order().data(),
+                     memory.bytes().data(), kCOrder);
+      data = memory.bytes().data();
+    }
+    outputs_[i] = TensorView(tensor.dtype(), data, tensor.shape());
+  }
+  return Status::Ok;
+}
+
+}  // namespace wick

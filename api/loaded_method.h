@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include <wick/method.h>
+
+#include "api/heap_allocator.h"
+#include "api/reserved_memory.h"
+
+namespace wick {
+
+/// A Method, with all the memory that it borrows.
+class LoadedMethod {
+ public:
+  /// Supplies the tables, arenas and scratch that `config` lacks. Call it once.
+  Status load(const Program& program, std::string_view name, MethodConfig config, Diagnostic& diag);
+
+  /// The rest needs a successful load().
+  std::string_view name() const { return method_.info().name(); }
+  /// `inputs` may be, or point into, outputs(). Inputs that are refused leave those as they were.
+  Status run(Span<const ValueView> inputs, Diagnostic& diag);
+  /// Those of the last successful run, in C order.
+  Span<const ValueView> outputs() const { return outputs_; }
+
+ private:
+  struct Input {
+    ValueInfo info;
+    ValueView value;
+    ReservedMemory unplanned;
+  };
+  struct OutputMemory {
+    ReservedMemory unplanned;
+    ReservedMemory reordered;
+  };
+
+  Status reserve_arenas(const MethodInfo& info, Diagnostic& diag);
+  Status reserve_outputs(Diagnostic& diag);
+  Status accept_inputs(Span<const ValueView> inputs, Diagnostic& diag);
+  bool inputs_may_overwrite(const void* address) const;
+  Status set_inputs(Diagnostic& diag);
+  Status collect_outputs(Diagnostic& diag);
+
+  HeapAllocator tables_;
+  GrowingScratch scratch_;
+  std::vector<ReservedMemory> arena_memory_;
+  std::vector<Span<uint8_t>> arenas_;
+  std::vector<Input> inputs_;
+  ReservedMemory rescued_inputs_;
+  std::vector<OutputMemory> output_memory_;
+  std::vector<ValueView> outputs_;
+  Method method_;  // Last, so that it is destroyed before what it borrows.
+};
+
+}  // namespace wick

@@ -1,0 +1,50 @@
+#include "api/model_files.h"
+
+#include "devtools/bundle.h"
+#include "runtime/message.h"
+
+namespace wick {
+
+Status ModelFiles::open_program(const std::string& path, Diagnostic& diag) {
+  WICK_TRY(files_.emplace_back().open(path, diag));
+  WICK_TRY_AT(diag, load_program(files_.back().bytes(), diag), "cannot load '{}': ", path);
+  return Status::Ok;
+}
+
+Status ModelFiles::borrow_program(Bytes buffer, Diagnostic& diag) {
+  WICK_TRY(files_.emplace_back().borrow(buffer, diag));
+  return load_program(files_.back().bytes(), diag);
+}
+
+Status ModelFiles::open_data(const std::string& path, Diagnostic& diag) {
+  WICK_TRY(files_.emplace_back().open(path, diag));
+  WICK_TRY_AT(diag, load_data(files_.back().bytes(), diag), "cannot load '{}': ", path);
+  return Status::Ok;
+}
+
+Status ModelFiles::borrow_data(Bytes buffer, Diagnostic& diag) {
+  WICK_TRY(files_.emplace_back().borrow(buffer, diag));
+  return load_data(files_.back().bytes(), diag);
+}
+
+Status ModelFiles::load_program(Bytes file, Diagnostic& diag) {
+  if (!is_bundle(file)) return program_.load(file, diag);
+  Bytes inner;
+  WICK_TRY(find_bundled_program(file, inner, diag));
+  WICK_TRY(files_.emplace_back().borrow(inner, diag));
+  WICK_TRY_AT(diag, program_.load(files_.back().bytes(), diag), "the bundle's program: ");
+  return Status::Ok;
+}
+
+Status ModelFiles::load_data(Bytes file, Diagnostic& diag) {
+  DataFile data;
+  WICK_TRY(data.load(file, diag));
+  data_files_.push_back(data);
+  return Status::Ok;
+}
+
+void ModelFiles::drop_pages(Bytes weights) const {
+  for (const FileBytes& file : files_) file.drop_pages(weights);
+}
+
+}  // namespace wick

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <wick/program.h>
+
+#include "api/file_bytes.h"
+
+namespace wick {
+
+/// A verified program and its data files, with the bytes that they borrow.
+class ModelFiles {
+ public:
+  /// The file is a program or a bundle. Messages name the path.
+  Status open_program(const std::string& path, Diagnostic& diag);
+  Status borrow_program(Bytes buffer, Diagnostic& diag);
+  Status open_data(const std::string& path, Diagnostic& diag);
+  Status borrow_data(Bytes buffer, Diagnostic& diag);
+
+  const Program& program() const { return program_; }
+  Span<const DataFile> data_files() const { return data_files_; }
+
+  /// As FileBytes::drop_pages(), in whichever file holds them.
+  void drop_pages(Bytes weights) const;
+
+ private:
+  Status load_program(Bytes file, Diagnostic& diag);
+  Status load_data(Bytes file, Diagnostic& diag);
+
+  std::vector<FileBytes> files_;
+  Program program_;
+  std::vector<DataFile> data_files_;
+};
+
+}  // namespace wick

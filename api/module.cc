@@ -1,0 +1,202 @@
+#include <wick/module.h>
+
+#include <atomic>
+#include <optional>
+#include <utility>
+
+#include <wick/operators.h>
+#include <wick/xnnpack.h>
+
+#include "api/attempt.h"
+#include "api/loaded_method.h"
+#include "api/model_files.h"
+#include "api/worker_pool.h"
+#include "kernels/simd/fast_loops.h"
+#include "runtime/message.h"
+
+namespace wick {
+namespace {
+
+// Holds a flag for as long as it lives, unless another Turn has it.
+class Turn {
+ public:
+  explicit Turn(std::atomic<bool>& busy)
+      : busy_(busy), granted_(!busy.exchange(true, std::memory_order_acquire)) {}
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    if (granted_) busy_.store(false, std::memory_order_release);
+  }
+
+  Status check(Diagnostic& diag) const {
+    WICK_CHECK(diag, granted_, InvalidArgument,
+               "the Module is in another call, and takes one at a time.\n"
+               "Guard it with a mutex, or load a Module for each thread.");
+    return Status::Ok;
+  }
+
+ private:
+  std::atomic<bool>& busy_;
+  bool granted_;
+};
+
+}  // namespace
+
+class Module::Impl {
+ public:
+  /// `Status load_program(ModelFiles&, Diagnostic&)` says where the program comes from.
+  template <class LoadProgram>
+  static Result<Module> create(const ModuleOptions& options, LoadProgram load_program) {
+    std::unique_ptr<Impl> impl;
+    const Result<void> created = attempt([&](Diagnostic& diag) {
+      impl = std::make_unique<Impl>(options);
+      WICK_TRY(load_program(impl->files_, diag));
+      WICK_TRY(impl->load_data(diag));
+      return impl->choose_threads(diag);
+    });
+    if (!created) return created.error();
+    return Module(std::move(impl));
+  }
+
+  /// Calls `Status step(Impl&, Diagnostic&)`, unless the Module has been moved from.
+  template <class Step>
+  static Result<void> with(Impl* impl, Step step) {
+    return attempt([&](Diagnostic& diag) {
+      WICK_CHECK(diag, impl != nullptr, InvalidArgument, "this Module has been moved from");
+      return step(*impl, diag);
+    });
+  }
+
+  explicit Impl(ModuleOptions options) : options_(std::move(options)) {}
+
+  const Program& exported_program() const { return files_.program(); }
+  size_t thread_count() const { return threads_ != nullptr ? threads_->size() : 1; }
+
+  Status load_method(std::string_view name, Diagnostic& diag) {
+    const Turn turn(busy_);
+    WICK_TRY(turn.check(diag));
+    LoadedMethod* method = nullptr;
+    return find_or_load(name, method, diag);
+  }
+
+  Status run(std::string_view name, Span<const ValueView> inputs, Outputs& outputs, Diagnostic& diag) {
+    const Turn turn(busy_);
+    WICK_TRY(turn.check(diag));
+    LoadedMethod* method = nullptr;
+    WICK_TRY(find_or_load(name, method, diag));
+    WICK_TRY(method->run(inputs, diag));
+    outputs = method->outputs();
+    return Status::Ok;
+  }
+
+ private:
+  Status load_data(Diagnostic& diag) {
+    for (const std::string& path : options_.data_paths) WICK_TRY(files_.open_data(path, diag));
+    for (size_t i = 0; i < options_.data_buffers.size(); ++i) {
+      WICK_TRY_AT(diag, files_.borrow_data(options_.data_buffers[i], diag), "data buffer {}: ", i);
+    }
+    return Status::Ok;
+  }
+
+  Status choose_threads(Diagnostic& diag) {
+    threads_ = options_.thread_pool;
+    if (threads_ != nullptr) return Status::Ok;
+    WICK_CHECK(diag, options_.threads <= kMaxThreads, InvalidArgument,
+               "{} threads were asked for, but the limit is {}.\nAsk for no more than the CPU has cores.",
+               options_.threads, kMaxThreads);
+    const size_t count = options_.threads > 0 ? options_.threads : default_thread_count();
+    if (count > 1) threads_ = &own_threads_.emplace(count);
+    return Status::Ok;
+  }
+
+  Status find_or_load(std::string_view name, LoadedMethod*& found, Diagnostic& diag) {
+    for (const std::unique_ptr<LoadedMethod>& method : methods_) {
+      found = method.get();
+      if (found->name() == name) return Status::Ok;
+    }
+    auto method = std::make_unique<LoadedMethod>();
+    const Status status = load(name, *method, diag);
+    if (threads_ != nullptr) threads_->rest();
+    WICK_TRY(status);
+    found = methods_.emplace_back(std::move(method)).get();
+    return Status::Ok;
+  }
+
+  // Each method's Program is chosen here, so a method that is never used costs nothing.
+  Status load(std::string_view name, LoadedMethod& method, Diagnostic& diag) {
+    const Program& program = exported_program();
+    return method.load(program, name, method_config(), diag);
+  }
+
+  MethodConfig method_config() {
+    MethodConfig config;
+    config.operators = all_operators();
+    config.backends = backends_;
+    config.data_files = files_.data_files();
+    config.threads = threads_;
+    config.fast_loops = fast_loops();
+    config.max_instructions = options_.max_instructions;
+    config.on_weights_packed = [](void* files, Bytes weights) {
+      static_cast<const ModelFiles*>(files)->drop_pages(weights);
+    };
+    config.on_weights_packed_context = &files_;
+    return config;
+  }
+
+  ModuleOptions options_;
+  ModelFiles files_;
+  const Backend* backends_[1] = {&xnnpack_backend()};
+  std::optional<WorkerPool> own_threads_;
+  ThreadPool* threads_ = nullptr;
+  std::atomic<bool> busy_{false};
+  std::vector<std::unique_ptr<LoadedMethod>> methods_;  // Last, as they borrow from the rest.
+};
+
+Module::Module(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Module::Module(Module&& other) noexcept = default;
+Module& Module::operator=(Module&& other) noexcept = default;
+Module::~Module() = default;
+
+Result<Module> Module::load(const std::string& path, const ModuleOptions& options) {
+  return Impl::create(options,
+                      [&](ModelFiles& files, Diagnostic& diag) { return files.open_program(path, diag); });
+}
+
+Result<Module> Module::from_buffer(Bytes file, const ModuleOptions& options) {
+  return Impl::create(options,
+                      [&](ModelFiles& files, Diagnostic& diag) { return files.borrow_program(file, diag); });
+}
+
+Result<Module::Outputs> Module::run(std::string_view method, Span<const ValueView> inputs) {
+  Outputs outputs;
+  const Result<void> ran = Impl::with(
+      impl_.get(), [&](Impl& impl, Diagnostic& diag) { return impl.run(method, inputs, outputs, diag); });
+  if (!ran) return ran.error();
+  return outputs;
+}
+
+Result<void> Module::load_method(std::string_view method) {
+  return Impl::with(impl_.get(),
+                    [&](Impl& impl, Diagnostic& diag) { return impl.load_method(method, diag); });
+}
+
+std::vector<std::string_view> Module::method_names() const {
+  std::vector<std::string_view> names;
+  for (size_t i = 0; impl_ != nullptr && i < impl_->exported_program().method_count(); ++i) {
+    names.push_back(impl_->exported_program().method(i).name());
+  }
+  return names;
+}
+
+Result<MethodInfo> Module::method_info(std::string_view method) const {
+  MethodInfo info;
+  const Result<void> found = Impl::with(impl_.get(), [&](const Impl& impl, Diagnostic& diag) {
+    return impl.exported_program().find_method(method, info, diag);
+  });
+  if (!found) return found.error();
+  return info;
+}
+
+size_t Module::thread_count() const { return impl_ != nullptr ? impl_->thread_count() : 0; }
+
+}  // namespace wick

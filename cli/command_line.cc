@@ -1,0 +1,119 @@
+// The only file that includes CLI11, which is slow to compile.
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <functional>
+
+#include "api/attempt.h"
+#include "api/worker_pool.h"
+#include "cli/commands.h"
+
+namespace wick::cli {
+namespace {
+
+constexpr int kMaxRuns = 10'000'000;
+
+constexpr char kInputHelp[] =
+    "An input X is a .npy file, a raw file of the declared size, or a literal such as 3, -0.5 or true.\n"
+    "With no --input, tensors are filled with ones.";
+
+struct Command {
+  const CLI::App* parser;
+  std::function<Status(const Console&, Diagnostic&)> run;
+};
+
+// The options live in the Command, where the parser fills them in.
+template <class Options>
+Command add_command(CLI::App& app, const char* name, const char* summary,
+                    void (*add_flags)(CLI::App&, Options&),
+                    Status (*run)(const Options&, const Console&, Diagnostic&)) {
+  const auto options = std::make_shared<Options>();
+  CLI::App* parser = app.add_subcommand(name, summary);
+  add_flags(*parser, *options);
+  return {parser, [=](const Console& console, Diagnostic& diag) { return run(*options, console, diag); }};
+}
+
+// Each use of the flag takes one value, so MODEL may follow it.
+void add_repeated(CLI::App& parser, const char* flag, const char* value_name,
+                  std::vector<std::string>& values, const char* help) {
+  parser.add_option(flag, values, help)->type_name(value_name)->allow_extra_args(false);
+}
+
+void add_count(CLI::App& parser, const char* flag, int most, int& count, const std::string& help) {
+  const auto check = [most](const std::string& text) {
+    const bool is_decimal = !text.empty() && text.size() < 10 && text[0] != '0' &&
+                            text.find_first_not_of("0123456789") == std::string::npos;
+    return is_decimal && std::stoi(text) <= most ? ""
+                                                 : format("'{}' is not a number from 1 to {}", text, most);
+  };
+  parser.add_option(flag, count, help)->type_name("N")->check(check);
+}
+
+void add_run_flags(CLI::App& parser, RunOptions& options) {
+  parser.add_option("MODEL", options.model, "A program (.pte) or a bundled program (.bpte)")
+      ->type_name("")
+      ->required();
+  parser.add_option("--method", options.method, "The method to run (default: forward, or the only one)")
+      ->type_name("NAME");
+  add_repeated(parser, "--input", "X", options.inputs, "The next input; repeat it for each, in order");
+  add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights; repeat it for each file");
+  parser.add_option("--output-dir", options.output_dir, "Write the outputs as DIR/output_0.npy and so on")
+      ->type_name("DIR");
+  add_count(parser, "--threads", kMaxThreads, options.threads,
+            "Threads to use (default: the performance cores)");
+  parser.add_flag("--as-is", options.as_is, "Run the model as it was exported, without optimizing it");
+  parser.footer(kInputHelp);
+}
+
+void add_bench_flags(CLI::App& parser, BenchOptions& options) {
+  add_run_flags(parser, options.run);
+  add_count(parser, "--runs", kMaxRuns, options.runs, format("Runs to time (default: {})", options.runs));
+  parser.add_flag("--json", options.json, "Print one JSON object");
+}
+
+int usage_error(const CLI::App& app, const std::string& problem, const Console& console) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  console.error(
+      format("{}\nSee 'wick {}--help'.", problem, chosen.empty() ? "" : chosen[0]->get_name() + " "));
+  return kExitUsage;
+}
+
+int dispatch(const std::vector<std::string>& arguments, const Console& console) {
+  CLI::App app("Runs PyTorch models that were exported as ExecuTorch programs.", "wick");
+  app.set_version_flag("--version", "wick " WICK_VERSION, "Print the version and exit");
+  app.require_subcommand(0, 1);
+  const Command commands[] = {
+      add_command(app, "run", "Run a method once, and show or save its outputs", add_run_flags, run),
+      add_command(app, "bench", "Measure a method's time and memory", add_bench_flags, bench),
+  };
+  app.footer("Exit status: 0 success, 1 a bad model or input, 2 wrong usage.");
+
+  try {
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success& help_or_version) {
+    return app.exit(help_or_version, console.out, console.err);
+  } catch (const CLI::ParseError& error) {
+    return usage_error(app, error.what(), console);
+  }
+
+  std::string names;
+  for (const Command& command : commands) {
+    names += (names.empty() ? "" : ", ") + command.parser->get_name();
+    if (!command.parser->parsed()) continue;
+    const Result<void> done = attempt([&](Diagnostic& diag) { return command.run(console, diag); });
+    if (!done) console.error(done.error().message());
+    return done ? kExitSuccess : kExitFailure;
+  }
+  return usage_error(app, "a command is required: " + names, console);
+}
+
+}  // namespace
+
+int run_command_line(const std::vector<std::string>& arguments, const Console& console) {
+  const int status = dispatch(arguments, console);
+  if (console.out.flush() || status != kExitSuccess) return status;
+  console.error("cannot write to standard output.\nCheck that it is open, and that its disk has room.");
+  return kExitFailure;
+}
+
+}  // namespace wick::cli

@@ -1,0 +1,32 @@
+// The subcommands, each a function of its parsed flags.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <wick/status.h>
+
+#include "cli/console.h"
+
+namespace wick::cli {
+
+struct RunOptions {
+  std::string model;
+  std::string method;  // Empty for the default.
+  std::vector<std::string> inputs;
+  std::vector<std::string> data;
+  std::string output_dir;  // Empty to write nothing.
+  int threads = 0;
+  bool as_is = false;
+};
+
+struct BenchOptions {
+  RunOptions run;
+  int runs = 50;
+  bool json = false;
+};
+
+Status run(const RunOptions& options, const Console& console, Diagnostic& diag);
+Status bench(const BenchOptions& options, const Console& console, Diagnostic& diag);
+
+}  // namespace wick::cli
