@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "kernels/core/compute.h"
+#include "kernels/core/fast_copies.h"
+#include "kernels/core/fast_loops.h"
 #include "kernels/core/half.h"
 
 namespace wick {
@@ -138,7 +140,7 @@ void copy_row(ConstRow from, Row to, size_t count) {
 void convert_in_blocks(ConstRow from, Row to, size_t count, const FastLoops* fast) {
   alignas(16) uint8_t block[kBlockBytes];
   const DType wide =
-      from.dtype == DType::UInt64 && !is_integer(to.dtype) ? DType::Float64 : compute_dtype(from.dtype);
+      from.dtype == DType::UInt64 && !is_integer(to.dtype) ? DType::Float32 : compute_dtype(from.dtype);
   const size_t capacity = kBlockBytes / element_size(wide);
   for (size_t done = 0; done < count; done += capacity) {
     const size_t n = std::min(capacity, count - done);
@@ -146,6 +148,19 @@ void convert_in_blocks(ConstRow from, Row to, size_t count, const FastLoops* fas
     convert({from.dtype, element_at(from.data, from.dtype, first * from.step), from.step}, {wide, block}, n,
             fast);
     convert({wide, block}, {to.dtype, element_at(to.data, to.dtype, first * to.step), to.step}, n, fast);
+  }
+}
+
+// Null if there is no vector loop for the two dtypes.
+FastCopies::Cast fast_cast(DType from, DType to, const FastLoops* fast) {
+  if (fast == nullptr || fast->copies == nullptr || (from != DType::Float32 && to != DType::Float32))
+    return nullptr;
+  const auto way = to == DType::Float32 ? &FastCopies::Casts::to_float : &FastCopies::Casts::from_float;
+  switch (to == DType::Float32 ? from : to) {
+    case DType::Float16: return fast->copies->float16.*way;
+    case DType::BFloat16: return fast->copies->bfloat16.*way;
+    case DType::Bool: return fast->copies->boolean.*way;
+    default: return nullptr;
   }
 }
 
@@ -157,6 +172,10 @@ void convert(ConstRow from, Row to, size_t count, const FastLoops* fast) {
   if (from.step == 0 && count > 1) {
     convert(from, to, 1);
     return copy_row({to.dtype, to.data, 0}, to, count);
+  }
+  if (from.step == 1 && to.step == 1) {
+    if (const FastCopies::Cast loop = fast_cast(from.dtype, to.dtype, fast))
+      return loop(from.data, to.data, count);
   }
   const auto into_compute = [&](auto out) {
     with_stored_type(from.dtype, [&](auto in) { cast_row<decltype(in), decltype(out)>(from, to, count); });

@@ -1,3 +1,5 @@
+WICK_OP(kEmbeddingBagForwardOnlyOut)
+WICK_OP(kEmbeddingBagOut)
 WICK_OP(kEmbeddingOut)
 WICK_OP(kGatherOut)
 WICK_OP(kIndexAddOut)
