@@ -13,6 +13,14 @@ namespace wick {
 template <class T>
 inline constexpr size_t kBlockLength = kBlockBytes / sizeof(T);
 
+/// The whole tensor as one lane.
+inline Around flat(const Tensor& tensor) {
+  Around around(tensor, 0);
+  around.size = tensor.numel();
+  around.inner = 1;
+  return around;
+}
+
 inline size_t lane_count(const Around& around) { return around.outer * around.inner; }
 
 /// Where element `index` of a lane is. Lanes are numbered in C order.

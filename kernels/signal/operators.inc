@@ -1,0 +1,3 @@
+WICK_OP(kFftC2cOut)
+WICK_OP(kFftC2rOut)
+WICK_OP(kFftR2cOut)
