@@ -1,0 +1,178 @@
+// A block of `b` is packed to fit the second-level cache. A few rows of `a` then stay in the first level
+// while all panels of the block pass by them. Threads share nothing: each packs the blocks of its own part.
+#include "kernels/linear/gemm.h"
+
+#include <algorithm>
+
+#include "kernels/core/parallel.h"
+
+namespace wick {
+namespace {
+
+// A multiple of the rows in every loop's tile.
+constexpr size_t kBufferedRows = kSmallBlocks ? 4 : 12;
+// With nothing to pack, blocks only keep the rows of `a` and `c` in the first-level cache.
+constexpr size_t kThinBlock = 2048;
+
+/// The size of the fewest equal blocks of at most `most` that cover `count`, as a multiple of `unit`.
+size_t even_block(size_t count, size_t most, size_t unit) {
+  return count <= most ? round_up(count, unit) : round_up(divide_up(count, divide_up(count, most)), unit);
+}
+
+bool is_thin(const Product& p) {
+  return p.m <= kThinRows && (p.b.column_stride == 1 || (p.b.row_stride == 1 && p.a.column_stride == 1));
+}
+
+/// The same product for a single column `c`, which is then a single row.
+GemmTask transposed(const Product& p) {
+  return {{p.n, p.m, p.k, p.b.transposed(), p.a.transposed(), p.addend.transposed(), p.c, 0}};
+}
+
+/// A dense copy in another dtype, made along the direction in which `from` is dense.
+Matrix converted(const Context& ctx, const Matrix& from, size_t rows, size_t columns, Row to) {
+  const bool by_columns = from.row_stride == 1 && from.column_stride != 1;
+  const Matrix source = by_columns ? from.transposed() : from;
+  if (by_columns) std::swap(rows, columns);
+  for (size_t row = 0; row < rows; ++row) {
+    convert({source.dtype, source.from(row, 0).data, source.column_stride},
+            {to.dtype, element_at(to.data, to.dtype, as_offset(row * columns))}, columns, ctx.fast_loops());
+  }
+  const Matrix copy{to.dtype, to.data, as_offset(columns), 1};
+  return by_columns ? copy.transposed() : copy;
+}
+
+/// Runs `multiply` on a few rows at a time, with their part of `a` made or converted in `buffer`.
+void multiply_buffered(const Context& ctx, const GemmTask& task, const Product& whole, const Block& of_a,
+                       Row buffer, void (*multiply)(const Product&)) {
+  Product few = whole;
+  for (size_t row = 0; row < whole.m; row += kBufferedRows) {
+    few.m = std::min(kBufferedRows, whole.m - row);
+    few.addend = whole.addend.from(row, 0);
+    few.c = element_at(whole.c, buffer.dtype, as_offset(row) * whole.c_stride);
+    if (task.a_maker.make != nullptr) {
+      task.a_maker.make(task.a_maker.state, task.a, {of_a.row + row, few.m, of_a.column, few.k}, buffer.data);
+      few.a = {buffer.dtype, buffer.data, as_offset(few.k), 1};
+    } else {
+      few.a = converted(ctx, task.a.from(of_a.row + row, of_a.column), few.m, few.k, buffer);
+    }
+    multiply(few);
+  }
+}
+
+/// The size of the parts that `count` products are cut into for the threads.
+Block part_size(const Product& p, size_t count, size_t threads, size_t block_width, size_t panel_width) {
+  size_t column_parts = divide_up(p.n, block_width);
+  size_t row_parts = 1;
+  const size_t parts = count * column_parts;
+  if (parts < 4 * threads && parts % threads != 0) {
+    // Cutting the rows makes each thread pack all of `b`, and cutting the columns read all of `a`.
+    if (p.m > p.n) {
+      row_parts = threads;
+    } else {
+      column_parts = round_up(column_parts, threads);
+    }
+  }
+  return {0, round_up(divide_up(p.m, row_parts), 2), 0, round_up(divide_up(p.n, column_parts), panel_width)};
+}
+
+}  // namespace
+
+Gemm::Gemm(Context& ctx, DType compute, size_t n, size_t k, Buffers buffers)
+    : dtype_(compute), buffers_(buffers) {
+  const MatmulLoops& loops = matmul_loops(ctx, compute);
+  depth_ = static_cast<uint16_t>(std::clamp<size_t>(k, 1, loops.block_depth));
+  width_ = static_cast<uint16_t>(round_up(std::clamp<size_t>(n, 1, loops.block_width), loops.panel_width));
+  scratch_ = ctx.reserve<uint8_t>(thread_bytes(), ctx.thread_count());
+}
+
+size_t Gemm::panel_bytes() const { return round_up(element_size(dtype_) * depth_ * width_, kAlignment); }
+
+size_t Gemm::a_bytes() const {
+  return buffers_.a ? round_up(element_size(dtype_) * depth_ * kBufferedRows, kAlignment) : 0;
+}
+
+size_t Gemm::thread_bytes() const { return panel_bytes() + a_bytes() + (buffers_.b ? panel_bytes() : 0); }
+
+bool Gemm::reads_in_place(const GemmTask& task) const {
+  return !buffers_.a && !buffers_.b && task.b_maker.make == nullptr && is_thin(task);
+}
+
+void Gemm::run_part(const Context& ctx, const GemmTask& task, const Block& part, size_t thread) const {
+  const MatmulLoops& loops = matmul_loops(ctx, dtype_);
+  uint8_t* panels = ctx[scratch_] + thread * thread_bytes();
+  const Row a_buffer{dtype_, panels + panel_bytes()};
+  const Row b_buffer{dtype_, panels + panel_bytes() + a_bytes()};
+  const bool in_place = reads_in_place(task);
+  const size_t width = even_block(part.columns, in_place ? kThinBlock : width_, loops.panel_width);
+  const size_t depth = even_block(task.k, in_place ? kThinBlock : depth_, 1);
+
+  Product block = task;
+  block.m = part.rows;
+  for (size_t column = part.column; column < part.column + part.columns; column += width) {
+    block.n = std::min(width, part.column + part.columns - column);
+    block.c = element_at(task.c, dtype_, as_offset(part.row) * task.c_stride + as_offset(column));
+    block.addend = task.addend.from(part.row, column);
+    if (task.k == 0) {
+      block.a = block.b = {dtype_, panels};
+      loops.multiply_packed(block);
+    }
+    for (size_t term = 0; term < task.k; term += depth) {
+      block.k = std::min(depth, task.k - term);
+      bool packed = true;
+      if (task.b_maker.make != nullptr) {
+        task.b_maker.make(task.b_maker.state, task.b, {term, block.k, column, block.n}, panels);
+      } else {
+        block.a = task.a;
+        block.b = task.b.from(term, column);
+        if (task.b.dtype != dtype_) block.b = converted(ctx, block.b, block.k, block.n, b_buffer);
+        packed = task.m > kThinRows || !is_thin(block);
+        if (packed) loops.pack(block.b, block.k, block.n, panels);
+      }
+      if (packed) block.b = {dtype_, panels};
+
+      const auto multiply = packed ? loops.multiply_packed : loops.multiply_thin;
+      if (task.a_maker.make != nullptr || task.a.dtype != dtype_) {
+        multiply_buffered(ctx, task, block, {part.row, part.rows, term, block.k}, a_buffer, multiply);
+      } else {
+        block.a = task.a.from(part.row, term);
+        multiply(block);
+      }
+      block.addend = {dtype_, block.c, block.c_stride, 1};
+    }
+  }
+}
+
+void Gemm::run_here(const Context& ctx, const GemmTask& task, size_t thread) const {
+  run_part(ctx, task, {0, task.m, 0, task.n}, thread);
+}
+
+void Gemm::run_erased(const Context& ctx, size_t count, GemmTask (*task_at)(const void*, size_t),
+                      const void* state) const {
+  if (count == 0) return;
+  GemmTask first = task_at(state, 0);
+  if (first.m == 0 || first.n == 0) return;
+  // A matrix times a vector would use one lane of each panel.
+  const bool transposes = first.n == 1 && first.c_stride == 1 && first.addend.row_stride <= 1 &&
+                          first.b_maker.make == nullptr && reads_in_place(transposed(first));
+  if (transposes) first = transposed(first);
+
+  const Block size = part_size(first, count, ctx.thread_count(), reads_in_place(first) ? kThinBlock : width_,
+                               matmul_loops(ctx, dtype_).panel_width);
+  const size_t row_parts = divide_up(first.m, size.rows);
+  const size_t parts = row_parts * divide_up(first.n, size.columns);
+  // Multiply-adds go several to the cycle, but a thin product waits for memory.
+  const uint64_t work = uint64_t{std::max<size_t>(size.rows, 8)} * size.columns / 8 * (first.k + 1);
+  const auto run_parts = [&](size_t begin, size_t end, size_t thread) {
+    for (size_t i = begin; i < end; ++i) {
+      const GemmTask task = task_at(state, i / parts);
+      const size_t row = i % parts % row_parts * size.rows;
+      const size_t column = i % parts / row_parts * size.columns;
+      const Block part{row, std::min(size.rows, first.m - row), column,
+                       std::min(size.columns, first.n - column)};
+      run_part(ctx, transposes ? transposed(task) : task, part, thread);
+    }
+  };
+  parallel_for(ctx, count * parts, static_cast<size_t>(std::min<uint64_t>(work, kWorkPerTask)), run_parts);
+}
+
+}  // namespace wick
