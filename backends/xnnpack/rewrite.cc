@@ -9,6 +9,12 @@
 namespace wick::xnn {
 namespace {
 
+Id add_like(Graph& graph, Id model) {
+  Value value = internal(graph.values[model].type, graph.values[model].shape);
+  value.quantization = graph.values[model].quantization;
+  return graph.add(std::move(value));
+}
+
 // XNNPACK's own node cannot be reshaped, and later versions lack it.
 void expand_attention(Graph& graph, const Node& node) {
   const auto step = [&](NodeKind kind, std::vector<Id> inputs, uint32_t flags = 0) {
@@ -24,13 +30,26 @@ void expand_attention(Graph& graph, const Node& node) {
   graph.add(NodeKind::BatchMatMul, {weights, node.inputs[2]}, node.output).debug_handle = node.debug_handle;
 }
 
+// With dilation, XNNPACK reads another pixel in place of padding, and that one can lie outside the image.
+void pad_explicitly(Graph& graph, Node& pool) {
+  auto& [h, w] = pool.window;
+  if ((h.dilation == 1 && w.dilation == 1) || (h.pad_before | h.pad_after | w.pad_before | w.pad_after) == 0) return;
+  const Id padded = add_like(graph, pool.inputs[0]);
+  Node& pad = graph.add(NodeKind::Pad, {std::exchange(pool.inputs[0], padded)}, padded);
+  pad.before = {0, std::exchange(h.pad_before, 0), std::exchange(w.pad_before, 0), 0};
+  pad.after = {0, std::exchange(h.pad_after, 0), std::exchange(w.pad_after, 0), 0};
+  pad.scalar = Range().min;
+  pad.debug_handle = pool.debug_handle;
+}
+
 void replace_kinds(Graph& graph) {
   for (Node& node : std::exchange(graph.nodes, {})) {
     if (node.kind == NodeKind::Attention) {
       expand_attention(graph, node);
       continue;
     }
-    if (node.kind == NodeKind::MaxPool && is_one_pixel(node.window)) {
+    if (node.kind == NodeKind::MaxPool) pad_explicitly(graph, node);
+if (node.kind == NodeKind::MaxPool && is_one_pixel(node.window)) {
       node.kind = node.range.is_everything() ? NodeKind::Copy : NodeKind::Clamp;
     }
     // Only a fully connected node's weights go through the cache, and can be quantized.
@@ -98,10 +117,7 @@ void split_ranges(Graph& graph) {
       graph.nodes.push_back(std::move(node));
       continue;
     }
-    Value mean = graph.values[node.output];
-    mean.role = Role::Internal;
-    Node clamp = node;
-    node.output = graph.add(std::move(mean));
+    Node clamp = node; node.output = add_like(graph, node.output);
     node.range = {};
     clamp.kind = NodeKind::Clamp;
     clamp.inputs = {node.output};
