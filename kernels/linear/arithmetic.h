@@ -2,7 +2,7 @@
 
 #include "kernels/core/compute.h"
 
-namespace wick {
+namespace wick::linear {
 
 /// sum + a * b. Integers wrap, and complex numbers use the plain formula, as a BLAS does.
 template <class T>
@@ -24,4 +24,4 @@ auto with_compute_type(DType compute, const Body& body) {
   return body(int64_t{0});
 }
 
-}  // namespace wick
+}  // namespace wick::linear

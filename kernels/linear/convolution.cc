@@ -4,7 +4,7 @@
 #include "kernels/core/checks.h"
 #include "kernels/core/compute.h"
 
-namespace wick::ops {
+namespace wick::linear {
 namespace {
 
 constexpr int kAxes = 3;
@@ -179,6 +179,11 @@ Status convolution(Context& ctx, const Tensor& input, const Tensor& weight, cons
 }
 
 }  // namespace
+}  // namespace wick::linear
+
+namespace wick::ops {
+
+using namespace linear;
 
 extern constexpr Op kConvolutionOut = op<convolution>("aten::convolution.out", kAnyDimOrder);
 

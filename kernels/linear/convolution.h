@@ -9,7 +9,7 @@
 #include "kernels/linear/dense.h"
 #include "kernels/linear/gemm.h"
 
-namespace wick {
+namespace wick::linear {
 
 struct ConvolutionShape : ConvolutionGeometry {
   size_t images, groups;
@@ -86,4 +86,4 @@ class TransposedConvolution {
   Context::ScratchArray<uint8_t> tiles_;
 };
 
-}  // namespace wick
+}  // namespace wick::linear

@@ -3,7 +3,7 @@
 #include "kernels/core/parallel.h"
 #include "kernels/linear/convolution.h"
 
-namespace wick {
+namespace wick::linear {
 namespace {
 
 // The padded copy of a tile stays in the first-level cache.
@@ -126,4 +126,4 @@ void DepthwiseConvolution::run(const Context& ctx, const Convolution& conv) cons
                });
 }
 
-}  // namespace wick
+}  // namespace wick::linear

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace wick {
+namespace wick::linear {
 namespace {
 
 bool is_inside(int32_t position, const ConvolutionAxis& axis) { return position >= 0 && position < axis.input; }
@@ -79,4 +79,4 @@ const ConvolutionLoops& convolution_loops(const Context& ctx, DType compute) {
   return bytes == 4 ? kPortable<4> : bytes == 8 ? kPortable<8> : kPortable<16>;
 }
 
-}  // namespace wick
+}  // namespace wick::linear

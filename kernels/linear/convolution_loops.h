@@ -6,7 +6,7 @@
 
 #include "kernels/linear/loops.h"
 
-namespace wick {
+namespace wick::linear {
 
 /// One spatial dimension. Unless the convolution is transposed, the padded input fits an int32.
 struct ConvolutionAxis {
@@ -124,4 +124,4 @@ struct ConvolutionLoops {
 
 const ConvolutionLoops& convolution_loops(const Context& ctx, DType compute);
 
-}  // namespace wick
+}  // namespace wick::linear

@@ -4,7 +4,7 @@
 
 #include "kernels/linear/convolution.h"
 
-namespace wick {
+namespace wick::linear {
 namespace {
 
 /// Whether the input is its own matrix of patches.
@@ -142,4 +142,4 @@ void PatchConvolution::run(const Context& ctx, const Convolution& conv) const {
   (conv.layout == Layout::Planar ? run_planar : run_channels_last)(ctx, gemm_, conv);
 }
 
-}  // namespace wick
+}  // namespace wick::linear

@@ -4,7 +4,7 @@
 #include "kernels/linear/arithmetic.h"
 #include "kernels/linear/convolution.h"
 
-namespace wick {
+namespace wick::linear {
 namespace {
 
 constexpr size_t kTileRows = kSmallBlocks ? 16 : 96;
@@ -107,4 +107,4 @@ void TransposedConvolution::run(const Context& ctx, const Convolution& conv) con
                });
 }
 
-}  // namespace wick
+}  // namespace wick::linear

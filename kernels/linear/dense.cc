@@ -4,7 +4,7 @@
 
 #include "kernels/core/strided_copy.h"
 
-namespace wick {
+namespace wick::linear {
 namespace {
 
 constexpr size_t kNoCopy = SIZE_MAX;
@@ -55,4 +55,4 @@ void DenseOutput::commit(const Context& ctx, Form form) const {
                mutable_strided(*tensor_));
 }
 
-}  // namespace wick
+}  // namespace wick::linear

@@ -6,7 +6,7 @@
 
 #include "runtime/context.h"
 
-namespace wick {
+namespace wick::linear {
 
 enum class Layout : uint8_t {
   Planar,        ///< C order.
@@ -50,4 +50,4 @@ class DenseOutput {
   Context::ScratchArray<uint8_t> copy_;
 };
 
-}  // namespace wick
+}  // namespace wick::linear

@@ -6,7 +6,7 @@
 
 #include "kernels/core/parallel.h"
 
-namespace wick {
+namespace wick::linear {
 namespace {
 
 // A multiple of the rows in every loop's tile.
@@ -175,4 +175,4 @@ void Gemm::run_erased(const Context& ctx, size_t count, GemmTask (*task_at)(cons
   parallel_for(ctx, count * parts, static_cast<size_t>(std::min<uint64_t>(work, kWorkPerTask)), run_parts);
 }
 
-}  // namespace wick
+}  // namespace wick::linear

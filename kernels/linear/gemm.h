@@ -6,7 +6,7 @@
 
 #include "kernels/linear/loops.h"
 
-namespace wick {
+namespace wick::linear {
 
 struct Block {
   size_t row, rows, column, columns;
@@ -63,4 +63,4 @@ class Gemm {
   Buffers buffers_;
 };
 
-}  // namespace wick
+}  // namespace wick::linear

@@ -4,7 +4,7 @@
 
 #include "kernels/linear/arithmetic.h"
 
-namespace wick {
+namespace wick::linear {
 namespace {
 
 // A tile of sums fits the registers of a Cortex-M4, or those of SSE2 on a host. Only float32 is worth the
@@ -73,9 +73,9 @@ T dot(const T* a, const T* b, size_t count) {
 
 template <class T>
 void multiply_thin(const Product& p) {
+  start_from_addend<T>(p);
   for (size_t row = 0; row < p.m; ++row) {
     T* c = p.c_at<T>(row, 0);
-    for (size_t j = 0; j < p.n; ++j) c[j] = addend_at<T>(p, row, j);
     if (p.b.column_stride != 1) {
       for (size_t j = 0; j < p.n; ++j) c[j] = wrapping_add(c[j], dot(p.a.at<T>(row, 0), p.b.at<T>(0, j), p.k));
       continue;
@@ -99,4 +99,4 @@ const MatmulLoops& matmul_loops(const Context& ctx, DType compute) {
   return *with_compute_type(compute, [](auto zero) { return &kPortable<decltype(zero)>; });
 }
 
-}  // namespace wick
+}  // namespace wick::linear

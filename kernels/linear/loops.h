@@ -2,6 +2,7 @@
 // once, for every dtype and for both the portable and the vector loops.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -9,7 +10,7 @@
 #include "kernels/core/fast_loops.h"
 #include "runtime/context.h"
 
-namespace wick {
+namespace wick::linear {
 
 /// Blocks are sized for the caches of a host, and for the little memory of a microcontroller.
 inline constexpr bool kSmallBlocks = sizeof(void*) < 8;
@@ -55,6 +56,20 @@ struct Product {
   }
 };
 
+/// c = addend
+template <class T>
+void start_from_addend(const Product& p) {
+  for (size_t row = 0; row < p.m; ++row) {
+    T* c = p.c_at<T>(row, 0);
+    const T* addend = p.addend.data != nullptr ? p.addend.at<T>(row, 0) : nullptr;
+    if (addend == nullptr || p.addend.column_stride == 0) {
+      std::fill_n(c, p.n, addend != nullptr ? T(*addend) : T());
+    } else if (addend != c) {
+      std::copy_n(addend, p.n, c);
+    }
+  }
+}
+
 inline constexpr size_t kMaxPanelWidth = kSmallBlocks ? 4 : 32;
 /// Up to this many rows of `a` do not repay packing `b`.
 inline constexpr size_t kThinRows = 4;
@@ -76,14 +91,16 @@ struct MatmulLoops {
 };
 
 struct ConvolutionLoops;
-struct AttentionLoops;
+
+}  // namespace wick::linear
 
 /// All for float32.
-struct FastMatmul {
-  const MatmulLoops* matmul;
-  const ConvolutionLoops* convolution;
-  const AttentionLoops* attention;
+struct wick::FastMatmul {
+  const linear::MatmulLoops* matmul;
+  const linear::ConvolutionLoops* convolution;
 };
+
+namespace wick::linear {
 
 /// Null if the portable loops must do.
 inline const FastMatmul* fast_matmul(const Context& ctx, DType compute = DType::Float32) {
@@ -92,4 +109,4 @@ inline const FastMatmul* fast_matmul(const Context& ctx, DType compute = DType::
 
 const MatmulLoops& matmul_loops(const Context& ctx, DType compute);
 
-}  // namespace wick
+}  // namespace wick::linear

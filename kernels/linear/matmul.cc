@@ -8,7 +8,7 @@
 #include "kernels/linear/dense.h"
 #include "kernels/linear/gemm.h"
 
-namespace wick::ops {
+namespace wick::linear {
 namespace {
 
 /// What is added to a product, and how the two are scaled.
@@ -193,7 +193,7 @@ Status int_mm(Context& ctx, const Tensor& a, const Tensor& b, Tensor& out) {
   return plan_product(ctx, a, b, Reading::Plain, {}, out);
 }
 
-Status linear(Context& ctx, const Tensor& input, const Tensor& weight, const Tensor* bias, Tensor& out) {
+Status linear_layer(Context& ctx, const Tensor& input, const Tensor& weight, const Tensor* bias, Tensor& out) {
   WICK_TRY(check_dtypes(ctx, input, weight));
   WICK_TRY(check_rank(ctx, "input", input, 1, kMaxRank));
   WICK_TRY(check_rank(ctx, "weight", weight, 1, 2));
@@ -209,6 +209,11 @@ Status linear(Context& ctx, const Tensor& input, const Tensor& weight, const Ten
 }
 
 }  // namespace
+}  // namespace wick::linear
+
+namespace wick::ops {
+
+using namespace linear;
 
 extern constexpr Op kDotOut = op<product<1, 1>>("aten::dot.out", kAnyDimOrder);
 extern constexpr Op kMvOut = op<product<2, 1>>("aten::mv.out", kAnyDimOrder);
@@ -219,6 +224,6 @@ extern constexpr Op kAddmmOut = op<add_product<2, 2>>("aten::addmm.out", kAnyDim
 extern constexpr Op kBaddbmmOut = op<add_product<3, 3>>("aten::baddbmm.out", kAnyDimOrder);
 extern constexpr Op kAddbmmOut = op<add_product<3, 3, Reading::SumOfBatches>>("aten::addbmm.out", kAnyDimOrder);
 extern constexpr Op kIntMmOut = op<int_mm>("aten::_int_mm.out", kAnyDimOrder);
-extern constexpr Op kLinearOut = op<linear>("aten::linear.out");
+extern constexpr Op kLinearOut = op<linear_layer>("aten::linear.out");
 
 }  // namespace wick::ops
