@@ -1,0 +1,7 @@
+wick_library(wick_test_support SOURCES files.cc fixtures.cc PUBLIC wick PRIVATE wick_commands)
+target_compile_options(wick_test_support PRIVATE -O0)
+
+# Linking this reroutes all of a program's allocations, XNNPACK's included.
+wick_library(wick_test_allocations SOURCES allocations.cc)
+target_link_options(wick_test_allocations INTERFACE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=mmap)

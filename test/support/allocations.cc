@@ -1,0 +1,71 @@
+#include "test/support/allocations.h"
+
+#include <sys/types.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
+namespace wick::test {
+namespace {
+
+std::atomic<size_t> total_count;
+std::atomic<size_t> total_bytes;
+std::atomic<int64_t> news_before_failure{-1};
+
+void record(size_t bytes) {
+  ++total_count;
+  total_bytes += bytes;
+}
+
+void* allocate(size_t bytes, std::align_val_t alignment) noexcept {
+  if (news_before_failure-- == 0) return nullptr;
+  void* memory = nullptr;
+  const size_t boundary = std::max(static_cast<size_t>(alignment), alignof(std::max_align_t));
+  return posix_memalign(&memory, boundary, std::max<size_t>(bytes, 1)) == 0 ? memory : nullptr;
+}
+
+}  // namespace
+
+Allocations allocations() { return {total_count, total_bytes}; }
+
+bool fail_new_after(int64_t successes) { return news_before_failure.exchange(successes) >= 0; }
+
+// NOLINTBEGIN: the linker's --wrap option fixes these names.
+extern "C" {
+void* __real_malloc(size_t);
+void* __real_calloc(size_t, size_t);
+void* __real_realloc(void*, size_t);
+void* __real_mmap(void*, size_t, int, int, int, off_t);
+int __real_posix_memalign(void**, size_t, size_t);
+
+void* __wrap_malloc(size_t bytes) { return record(bytes), __real_malloc(bytes); }
+void* __wrap_calloc(size_t count, size_t bytes) { return record(count * bytes), __real_calloc(count, bytes); }
+void* __wrap_realloc(void* old, size_t bytes) { return record(bytes), __real_realloc(old, bytes); }
+void* __wrap_mmap(void* at, size_t bytes, int access, int flags, int file, off_t offset) {
+  return record(0), __real_mmap(at, bytes, access, flags, file, offset);
+}
+int __wrap_posix_memalign(void** memory, size_t alignment, size_t bytes) {
+  return record(bytes), __real_posix_memalign(memory, alignment, bytes);
+}
+}
+// NOLINTEND
+
+}  // namespace wick::test
+
+// These are replaced, as --wrap does not reach the calls inside the C++ library.
+void* operator new(size_t bytes, std::align_val_t alignment, const std::nothrow_t&) noexcept {
+  return wick::test::allocate(bytes, alignment);
+}
+void* operator new(size_t bytes, const std::nothrow_t&) noexcept { return wick::test::allocate(bytes, {}); }
+void* operator new(size_t bytes, std::align_val_t alignment) {
+  if (void* memory = wick::test::allocate(bytes, alignment)) return memory;
+  throw std::bad_alloc();
+}
+void* operator new(size_t bytes) { return operator new (bytes, std::align_val_t{}); }
+
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t) noexcept { std::free(memory); }
+void operator delete(void* memory, std::align_val_t) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t, std::align_val_t) noexcept { std::free(memory); }

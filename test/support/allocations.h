@@ -1,0 +1,21 @@
+// Watches the heap of a program that links wick_test_allocations.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace wick::test {
+
+struct Allocations {
+  size_t count = 0;  ///< Calls of new, of malloc and its kin, and of mmap.
+  size_t bytes = 0;  ///< From the heap. Mappings are left out, as they may never be touched.
+};
+
+/// All that has been asked for so far, on any thread.
+Allocations allocations();
+
+/// Makes one `new` fail, after `successes` more have not. A negative number calls that off.
+/// Returns whether the failure that was last ordered is still to come.
+bool fail_new_after(int64_t successes);
+
+}  // namespace wick::test
