@@ -31,48 +31,51 @@ struct Source {
   };
   Kind kind;
   DType via;
+  DType type;  // What the loop reads.
+
+  bool needs_no_cast() const { return kind == Kind::Tensor && tensor->dtype() == type && via == type; }
 };
 
-// Hands out one operand in the output's memory order, a block at a time, in the compute type.
+// Hands out one operand in the output's memory order, a block at a time, in the type that the loop reads.
 class Reader {
  public:
-  void open(const Source& source, const Tensor& out, DType compute, size_t begin, size_t end,
-            const FastLoops* fast) {
+  // No block will have more than `capacity` elements.
+  void open(const Source& source, const Tensor& out, size_t begin, size_t capacity, const FastLoops* fast) {
     source_ = &source;
-    compute_ = compute;
     fast_ = fast;
     is_constant_ = source.kind != Kind::Tensor || source.tensor->numel() == 1;
+    in_place_ = false;
     if (!is_constant_) {
       const Shape shape = out.shape();
       cursor_ = Cursor(shape, broadcast_strides(*source.tensor, shape), out.dim_order(), begin);
+      in_place_ = cursor_.step() == 1 && source.needs_no_cast();
       return;
     }
     const ConstRow value = source.kind == Kind::Tensor   ? row_of(*source.tensor, 0, 0)
                            : source.kind == Kind::Double ? ConstRow{DType::Float64, &source.real, 0}
                                                          : ConstRow{DType::Int64, &source.integer, 0};
-    convert_via(value, source.via, {compute, block_.bytes},
-                std::min(end - begin, kBlockBytes / element_size(compute)), fast);
+    convert_via(value, source.via, {source.type, block_.bytes}, capacity, fast);
   }
 
   // A long run is worth a shorter block, as it can then be read in place.
   size_t preferred_count(size_t count) const {
     constexpr size_t kLongRun = 64;
-    return is_readable_in_place() && cursor_.run_length() >= kLongRun ? std::min(count, cursor_.left_in_run())
-                                                                      : count;
+    return in_place_ && cursor_.run_length() >= kLongRun ? std::min(count, cursor_.left_in_run()) : count;
   }
 
   const void* next(size_t count) {
     if (is_constant_) return block_.bytes;
     const Tensor& tensor = *source_->tensor;
-    if (is_readable_in_place() && count <= cursor_.left_in_run()) {
+    if (in_place_ && count <= cursor_.left_in_run()) {
       const void* run = row_of(tensor, cursor_.offset()).data;
       cursor_.advance(count);
       return run;
     }
+    const DType type = source_->type;
     for (size_t done = 0; done < count;) {
       const size_t n = std::min(count - done, cursor_.left_in_run());
       convert_via(row_of(tensor, cursor_.offset(), cursor_.step()), source_->via,
-                  {compute_, element_at(block_.bytes, compute_, static_cast<ptrdiff_t>(done))}, n, fast_);
+                  {type, element_at(block_.bytes, type, static_cast<ptrdiff_t>(done))}, n, fast_);
       cursor_.advance(n);
       done += n;
     }
@@ -80,51 +83,48 @@ class Reader {
   }
 
  private:
-  bool is_readable_in_place() const {
-    return !is_constant_ && cursor_.step() == 1 && source_->tensor->dtype() == compute_ &&
-           source_->via == compute_;
-  }
-
   Block block_;
   Cursor cursor_;
   const Source* source_;
   const FastLoops* fast_;
-  DType compute_;
   bool is_constant_;
+  bool in_place_;
 };
 
 struct MapPlan {
   Source sources[kMaxOperands];
   MapLoop loop;
-  const char* failure;
   Tensor* out;
+  uint16_t capacity;  // Of a block, in elements.
   uint8_t count;
   uint8_t cost;
-  DType compute;
+  DType result;  // What the loop writes.
   DType out_via;
-  bool is_direct;  // Every operand is laid out as the output is, and all are of the compute type.
+  bool is_direct;  // Every operand is laid out as the output is, and nothing needs a cast.
+
+  bool writes_in_place() const { return out->dtype() == result && out_via == result; }
 
   bool run_direct(size_t begin, size_t end) const {
-    const size_t offset = begin * element_size(compute);
+    const auto first = static_cast<ptrdiff_t>(begin);
     const void* in[kMaxOperands];
-    for (size_t i = 0; i < count; ++i) in[i] = sources[i].tensor->data<uint8_t>() + offset;
-    return loop(in, out->mutable_data<uint8_t>() + offset, end - begin);
+    for (size_t i = 0; i < count; ++i) in[i] = row_of(*sources[i].tensor, first).data;
+    return loop(in, mutable_row_of(*out, first).data, end - begin);
   }
 
   bool run_in_blocks(size_t begin, size_t end, const FastLoops* fast) const {
+    const size_t most = std::min<size_t>(end - begin, capacity);
     Reader readers[kMaxOperands];
-    for (size_t i = 0; i < count; ++i) readers[i].open(sources[i], *out, compute, begin, end, fast);
-    const bool writes_in_place = out->dtype() == compute && out_via == compute;
-    const size_t capacity = kBlockBytes / element_size(compute);
+    for (size_t i = 0; i < count; ++i) readers[i].open(sources[i], *out, begin, most, fast);
+    const bool in_place = writes_in_place();
     Block results;
     while (begin < end) {
-      size_t n = std::min(end - begin, capacity);
+      size_t n = std::min(end - begin, most);
       for (size_t i = 0; i < count; ++i) n = readers[i].preferred_count(n);
       const void* in[kMaxOperands];
       for (size_t i = 0; i < count; ++i) in[i] = readers[i].next(n);
       const Row target = mutable_row_of(*out, static_cast<ptrdiff_t>(begin));
-      if (!loop(in, writes_in_place ? target.data : results.bytes, n)) return false;
-      if (!writes_in_place) convert_via({compute, results.bytes}, out_via, target, n, fast);
+      if (!loop(in, in_place ? target.data : results.bytes, n)) return false;
+      if (!in_place) convert_via({result, results.bytes}, out_via, target, n, fast);
       begin += n;
     }
     return true;
@@ -139,43 +139,34 @@ struct MapPlan {
         if (!(is_direct ? run_direct(begin, end) : run_in_blocks(begin, end, ctx.fast_loops()))) ok = false;
       });
     }
-    WICK_CHECK(ctx, ok.load(std::memory_order_relaxed), InvalidArgument, "{}", failure);
+    WICK_CHECK(ctx, ok.load(std::memory_order_relaxed), InvalidArgument, "it divides an integer by zero");
     return Status::Ok;
   }
 };
 
-MapLoop choose_loop(const Context& ctx, const Map& map, DType promoted) {
-  if (promoted == DType::Bool && (map.rules & kNoBool) != 0) return nullptr;
-  switch (compute_dtype(promoted)) {
-    case DType::Float32: {
-      const FastMaps* fast = ctx.fast_loops() != nullptr ? ctx.fast_loops()->maps : nullptr;
-      return fast != nullptr && map.fast != nullptr ? fast->*map.fast : map.float32;
-    }
-    case DType::Float64: return map.float64;
-    case DType::Complex64: return map.complex64;
-    case DType::Complex128: return map.complex128;
-    default: return map.int64;
-  }
-}
-
 Status find_promoted(Context& ctx, const Map& map, std::initializer_list<Operand> operands, DType& promoted) {
-  Promotion promotion;
   for (const Operand& operand : operands) {
     if (operand.tensor() != nullptr) WICK_TRY(check_numeric(ctx, operand.tensor()->dtype()));
-    if (operand.is_parameter()) continue;
-    operand.tensor() != nullptr ? promotion.add(*operand.tensor()) : promotion.add(operand.scalar());
   }
-  promoted = promotion.result();
+  promoted = (map.rules & kToBool) != 0 ? DType::Bool : promoted_dtype(operands);
   if ((map.rules & kToFloat) != 0 && compute_dtype(promoted) == DType::Int64) promoted = DType::Float32;
-  return Status::Ok;
+  const bool is_refused = (promoted == DType::Bool && (map.rules & kNoBool) != 0) ||
+                          (promoted == DType::UInt64 && (map.rules & kSignless) == 0);
+  return is_refused ? unsupported_dtype(ctx, promoted) : Status::Ok;
 }
 
-Source source_of(const Operand& operand, const Map& map, DType promoted) {
+DType loop_type(const Map& map, DType promoted) {
+  const size_t index = Map::index_of(promoted == DType::Bool ? promoted : compute_dtype(promoted));
+  return Map::kTypes[map.loops[index] != nullptr ? index : index | 1];
+}
+
+Source source_of(const Operand& operand, const Map& map, DType promoted, DType type) {
   const Tensor* tensor = operand.tensor();
   const bool is_exact =
       (map.rules & kExactScalars) != 0 && is_half(promoted) && (tensor == nullptr || tensor->rank() == 0);
-  Source source{
-      {tensor}, Kind::Tensor, operand.is_parameter() || is_exact ? compute_dtype(promoted) : promoted};
+  if (operand.role() == Operand::Role::Mask) type = DType::Bool;
+  const DType via = operand.role() != Operand::Role::Promoted || is_exact ? type : promoted;
+  Source source{{tensor}, Kind::Tensor, via, type};
   if (tensor != nullptr) return source;
   source.kind = operand.scalar().kind();
   if (operand.scalar().is_double()) {
@@ -186,18 +177,7 @@ Source source_of(const Operand& operand, const Map& map, DType promoted) {
   return source;
 }
 
-}  // namespace
-
-Status elementwise(Context& ctx, const Map& map, std::initializer_list<Operand> operands, Tensor& out) {
-  DType promoted = DType::Bool;
-  WICK_TRY(find_promoted(ctx, map, operands, promoted));
-  WICK_TRY(check_numeric(ctx, out.dtype()));
-  const MapLoop loop = choose_loop(ctx, map, promoted);
-  if (loop == nullptr) return unsupported_dtype(ctx, promoted);
-  const bool has_own_type = (map.rules & kOwnResultType) != 0;
-  WICK_CHECK(ctx, has_own_type || can_cast(promoted, out.dtype()), Unsupported,
-             "its {} result cannot be written to a {} output", promoted, out.dtype());
-
+Status resize_to_broadcast(Context& ctx, std::initializer_list<Operand> operands, Tensor& out) {
   Shape shape;
   for (const Operand& operand : operands) {
     if (operand.tensor() != nullptr) WICK_TRY(broadcast_with(ctx, shape, operand.tensor()->shape()));
@@ -206,23 +186,51 @@ Status elementwise(Context& ctx, const Map& map, std::initializer_list<Operand> 
     WICK_CHECK(ctx, operand.tensor() != &out || out.shape() == shape, InvalidArgument,
                "its result of shape {} cannot replace an operand of shape {}", shape, out.shape());
   }
-  WICK_TRY(ctx.resize(out, shape));
+  return ctx.resize(out, shape);
+}
 
-  const DType compute = compute_dtype(promoted);
-  MapPlan plan{{},
-               loop,
-               map.failure,
-               &out,
-               0,
-               map.cost,
-               compute,
-               has_own_type ? compute : promoted,
-               out.dtype() == compute && promoted == compute};
+}  // namespace
+
+MapLoop Map::loop_for(const Context& ctx, DType type) const {
+  const FastMaps* maps = ctx.fast_loops() != nullptr ? ctx.fast_loops()->maps : nullptr;
+  return type == DType::Float32 && maps != nullptr && fast != nullptr ? maps->*fast : loops[index_of(type)];
+}
+
+DType promoted_dtype(std::initializer_list<Operand> operands) {
+  Promotion promotion;
   for (const Operand& operand : operands) {
-    plan.sources[plan.count++] = source_of(operand, map, promoted);
-    const Tensor* tensor = operand.tensor();
-    plan.is_direct = plan.is_direct && tensor != nullptr && tensor->dtype() == compute &&
-                     tensor->shape() == shape && same_layout(shape, tensor->dim_order(), out.dim_order());
+    if (operand.role() != Operand::Role::Promoted) continue;
+    operand.tensor() != nullptr ? promotion.add(*operand.tensor()) : promotion.add(operand.scalar());
+  }
+  return promotion.result();
+}
+
+Status elementwise(Context& ctx, const Map& map, std::initializer_list<Operand> operands, Tensor& out) {
+  DType promoted = DType::Bool;
+  WICK_TRY(find_promoted(ctx, map, operands, promoted));
+  WICK_TRY(check_numeric(ctx, out.dtype()));
+  const DType type = loop_type(map, promoted);
+
+  MapPlan plan{};
+  plan.loop = map.loop_for(ctx, type);
+  if (plan.loop == nullptr) return unsupported_dtype(ctx, promoted);
+  plan.result = map.results[Map::index_of(type)];
+  plan.out_via = plan.result == type ? promoted : plan.result;
+  WICK_CHECK(ctx, can_cast(plan.out_via, out.dtype()), Unsupported,
+             "its {} result cannot be written to a {} output", plan.out_via, out.dtype());
+  WICK_TRY(resize_to_broadcast(ctx, operands, out));
+
+  const Shape shape = out.shape();
+  plan.out = &out;
+  plan.cost = map.cost;
+  plan.capacity =
+      static_cast<uint16_t>(kBlockBytes / std::max(element_size(type), element_size(plan.result)));
+  plan.is_direct = plan.writes_in_place();
+  for (const Operand& operand : operands) {
+    const Source source = source_of(operand, map, promoted, type);
+    plan.sources[plan.count++] = source;
+    plan.is_direct = plan.is_direct && source.needs_no_cast() && source.tensor->shape() == shape &&
+                     same_layout(shape, source.tensor->dim_order(), out.dim_order());
   }
   return ctx.then(plan);
 }

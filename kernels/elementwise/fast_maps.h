@@ -8,7 +8,10 @@ namespace wick {
 struct FastMaps {
   using Loop = bool (*)(const void* const* in, void* out, size_t count);
 
-  Loop add, mul;
+  Loop add, sub, mul, div, maximum, minimum, clamp;
+  Loop equal, not_equal, less, less_equal, where;
+  Loop neg, abs, sqrt, rsqrt, exp, log, sin, cos, tanh, erf;
+  Loop relu, leaky_relu, elu, sigmoid, gelu, gelu_tanh, glu;
 };
 
 }  // namespace wick

@@ -67,6 +67,14 @@ HWY_INLINE hn::Vec<D> exp(D d, hn::Vec<D> x) {
 }
 
 template <class D>
+HWY_INLINE hn::Vec<D> expm1(D d, hn::Vec<D> x) {
+  const auto series = polynomial(d, x, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720,
+                                 1.0F / 5040, 1.0F / 40320);
+  return hn::IfThenElse(hn::Lt(hn::Abs(x), hn::Set(d, 0.5F)), hn::Mul(x, series),
+                        hn::Sub(exp(d, x), hn::Set(d, 1.0F)));
+}
+
+template <class D>
 HWY_INLINE hn::Vec<D> log(D d, hn::Vec<D> x) {
   const hn::RebindToSigned<D> di;
   const auto is_denormal = hn::Lt(x, hn::Set(d, 0x1p-126F));

@@ -1,0 +1,54 @@
+// Which input elements make up each output element when an axis is resized, and with what weights.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace wick {
+
+enum class Filter : uint8_t {
+  Nearest,
+  Linear,
+  Cubic,
+  AntialiasedLinear,
+  AntialiasedCubic,
+  AntialiasedLanczos
+};
+
+/// Keys' cubic convolution kernel, whose slope at 1 is `a`. The distance is from 0 to 2.
+template <class T>
+T cubic_weight(T distance, T a) {
+  if (distance < 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  return ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a;
+}
+
+/// Neighbouring input elements.
+struct Taps {
+  int32_t first, count;
+};
+
+/// The resizing of one axis. Positions are worked out in T, as PyTorch does.
+template <class T>
+class AxisFilter {
+ public:
+  /// `factor` is the scale factor that the model names, or 0.
+  AxisFilter(Filter filter, bool align_corners, ptrdiff_t in_size, ptrdiff_t out_size, double factor);
+
+  size_t max_taps() const;
+  /// Writes a weight for each of the taps.
+  Taps taps_for(ptrdiff_t place, T* weights) const;
+
+ private:
+  bool is_antialiased() const { return filter_ >= Filter::AntialiasedLinear; }
+  T radius() const;
+  Taps interpolating_taps(ptrdiff_t place, T* weights) const;
+  Taps antialiasing_taps(ptrdiff_t place, T* weights) const;
+  int32_t clamped(T position) const;
+
+  Filter filter_;
+  bool align_corners_;
+  ptrdiff_t in_size_;
+  T step_;  // In the input, from one output element to the next.
+};
+
+}  // namespace wick

@@ -1,0 +1,69 @@
+#include "kernels/window/volume.h"
+
+namespace wick {
+
+Volume::Volume(const Tensor& tensor, int dims) {
+  const Strides strides = tensor.strides();
+  int dim = tensor.rank();
+  const auto take = [&](ptrdiff_t& size, ptrdiff_t& step) {
+    size = static_cast<ptrdiff_t>(tensor.size(--dim));
+    step = strides[static_cast<size_t>(dim)];
+  };
+  for (int axis = kWidth; axis >= kAxes - dims; --axis) take(sizes[axis], steps[axis]);
+  take(channels, channel_step);
+  if (dim > 0) take(batch, batch_step);
+}
+
+RowIndex::RowIndex(const Volume& volume, ptrdiff_t channels, size_t row) {
+  auto rest = static_cast<ptrdiff_t>(row);
+  h = rest % volume.sizes[1];
+  rest /= volume.sizes[1];
+  d = rest % volume.sizes[0];
+  rest = rest / volume.sizes[0] * channels;
+  c = rest % volume.channels;
+  n = rest / volume.channels;
+}
+
+size_t RowIndex::count(const Volume& volume, ptrdiff_t channels) {
+  return static_cast<size_t>(volume.batch * (volume.channels / channels) * volume.sizes[0] * volume.sizes[1]);
+}
+
+Status check_spatial(Context& ctx, const Tensor& tensor, int dims, bool batched) {
+  WICK_TRY(check_rank(ctx, "the input", tensor, dims + (batched ? 2 : 1), dims + 2));
+  for (int dim = tensor.rank() - dims; dim < tensor.rank(); ++dim) {
+    WICK_CHECK(ctx, tensor.size(dim) > 0, InvalidArgument,
+               "the input has shape {}, but dimension {} may not be empty", tensor.shape(), dim);
+  }
+  return Status::Ok;
+}
+
+Status read_per_axis(Context& ctx, const char* name, const IntList& list, int dims, int32_t lowest,
+                     bool may_repeat, int32_t (&numbers)[kAxes]) {
+  const bool repeats = may_repeat && list.size() == 1;
+  WICK_CHECK(ctx, repeats || list.size() == static_cast<size_t>(dims), InvalidArgument,
+             "{} has length {}, expected {}", name, list.size(), dims);
+  for (int i = 0; i < dims; ++i) {
+    const int64_t number = list[repeats ? 0 : static_cast<size_t>(i)];
+    WICK_CHECK(ctx, number >= lowest && number <= INT32_MAX, InvalidArgument, "{} is {}, expected {} to {}",
+               name, shape_from(list), lowest, INT32_MAX);
+    numbers[kAxes - dims + i] = static_cast<int32_t>(number);
+  }
+  return Status::Ok;
+}
+
+Shape with_sizes(const Tensor& tensor, int dims, const int32_t (&sizes)[kAxes]) {
+  Shape shape = tensor.shape();
+  for (int i = 1; i <= dims; ++i) shape[shape.rank() - i] = sizes[kAxes - i];
+  return shape;
+}
+
+int64_t Sliding::places(int axis, int64_t size, bool ceil_mode) const {
+  const int64_t room =
+      size + 2 * int64_t{padding[axis]} - span(axis) - 1 + (ceil_mode ? stride[axis] - 1 : 0);
+  if (room < 0) return 0;
+  const int64_t last = room / stride[axis];
+  // Rounding up does not add a window that starts beyond the input.
+  return ceil_mode && start(axis, last) >= size ? last : last + 1;
+}
+
+}  // namespace wick
