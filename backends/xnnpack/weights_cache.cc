@@ -32,8 +32,10 @@ WeightsCache::WeightsCache() {
   provider_.reserve_space = [](void* self, size_t bytes) {
     return static_cast<WeightsCache*>(self)->reserve(bytes);
   };
-  provider_.look_up_or_insert = [](void* self, Asked asked, void* /*reserved*/, size_t /*bytes*/) {
-    return static_cast<WeightsCache*>(self)->insert(*asked);
+  provider_.look_up_or_insert = [](void* self, Asked asked, void* reserved, size_t /*bytes*/) {
+    auto& cache = *static_cast<WeightsCache*>(self);
+    // A convolution inserts even what it has just found.
+    return reserved != nullptr ? cache.insert(*asked) : cache.last_found_;
   };
   provider_.is_finalized = [](void* /*self*/) { return true; };
   provider_.offset_to_addr = [](void* /*self*/, size_t offset) {
@@ -85,7 +87,8 @@ size_t WeightsCache::look_up(const xnn_weights_cache_look_up_key& asked) {
   const auto found = packed_.find(key_of(find_node(asked), asked));
   if (found == packed_.end()) return kNotFound;
   ++next_node_;
-  return offset_of(found->second.get());
+  last_found_ = offset_of(found->second.get());
+  return last_found_;
 }
 
 void* WeightsCache::reserve(size_t bytes) {

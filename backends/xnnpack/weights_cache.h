@@ -50,6 +50,7 @@ class WeightsCache {
   const Graph* graph_ = nullptr;
   const MethodConfig* config_ = nullptr;
   size_t next_node_ = 0;
+  size_t last_found_ = 0;
 };
 
 }  // namespace wick::xnn
