@@ -90,8 +90,7 @@ pthreadpool* WorkerPool::handle() {
 }
 
 void WorkerPool::run(Task task, void* context, size_t count) {
-  // No PTHREADPOOL_FLAG_DISABLE_DENORMALS: PyTorch keeps them. XNNPACK's use of it ends with each of its
-  // jobs.
+  // No PTHREADPOOL_FLAG_DISABLE_DENORMALS: PyTorch keeps them. XNNPACK's use of it ends with its jobs.
   pthreadpool_parallelize_1d_with_thread(count > 1 ? handle() : nullptr, task, context, count, 0);
 }
 

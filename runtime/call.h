@@ -33,6 +33,9 @@ class Call {
   /// The prepare step, and a check that the tensors and the scratch are there for the run step.
   Status prepare(Context& ctx);
 
+  /// After a failed run(), false means that it was the prepare step that failed.
+  bool is_prepared() const { return prepared_; }
+
   /// Runs the call, preparing it first if an argument has changed.
   Status run(Context& ctx) {
     if (!prepared_ || (!fixed_ && version() != prepared_version_)) WICK_TRY(prepare(ctx));

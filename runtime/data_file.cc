@@ -10,8 +10,8 @@ namespace {
 
 constexpr size_t kHeaderStart = 8;
 constexpr size_t kHeaderLengthAt = 12;
-constexpr size_t kFlatbufferOffsetAt =
-    16;  // The FlatBuffer starts at 0 all the same, and ends at offset + size.
+// The FlatBuffer starts at 0 all the same, and ends at offset + size.
+constexpr size_t kFlatbufferOffsetAt = 16;
 constexpr size_t kFlatbufferSizeAt = 24;
 constexpr size_t kSegmentBaseAt = 32;
 constexpr size_t kSegmentBytesAt = 40;

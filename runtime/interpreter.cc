@@ -37,6 +37,24 @@ Status jump_if_false(const MethodState& state, const Step& step, size_t& next, u
   return Status::Ok;
 }
 
+// The file does not say which dimensions vary, so an input that is too small shows only at a layer.
+[[gnu::cold]] void point_to_small_inputs(const MethodState& state, Diagnostic& diag) {
+  const std::string_view so_far = diag.message();
+  const char* separator = so_far.empty() || so_far.back() == '.' ? "\n" : ".\n";
+  bool found = false;
+  const Span<const int32_t> inputs = span_of(state.plan->inputs());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Value& input = state.slots[static_cast<size_t>(inputs[i])];
+    if (input.kind() != Kind::Tensor || input.as_tensor().shape() == input.as_tensor().bounds()) continue;
+    if (!found) WICK_MESSAGE(Append, diag, separator);
+    WICK_MESSAGE(Append, diag, "Input {} has shape {}, and its bound is {}. ", i, input.as_tensor().shape(),
+                 input.as_tensor().bounds());
+    found = true;
+  }
+  if (found)
+    WICK_MESSAGE(Append, diag, "Go below a bound only where the export had a Dim, and not below its min.");
+}
+
 }  // namespace
 
 Status interpret(MethodState& state, Diagnostic& diag) {
@@ -47,7 +65,9 @@ Status interpret(MethodState& state, Diagnostic& diag) {
     const Step& step = state.steps[current];
     Status status = Status::Ok;
     if (step.kind <= fb::InstructionBody::DelegateCall) {
-      status = state.calls[step.operand].run(ctx);
+      Call& call = state.calls[step.operand];
+      status = call.run(ctx);
+      if (status == Status::InvalidArgument && !call.is_prepared()) point_to_small_inputs(state, diag);
     } else if (step.kind == fb::InstructionBody::Move) {
       state.slots[step.target].assign(state.slots[step.operand]);
     } else if (step.kind == fb::InstructionBody::JumpIfFalse) {

@@ -126,8 +126,8 @@ class MethodVerifier {
     if (tensor.data_index() == 0 || is_external(tensor)) return Status::Ok;
     Blob data;
     WICK_TRY(ProgramInternals::stored_data(program_, tensor, data, diag_));
-    if (tensor.placement() != nullptr)
-      return Status::Ok;  // Initial state is copied, so it need not be aligned.
+    // Initial state is copied, so it need not be aligned.
+    if (tensor.placement() != nullptr) return Status::Ok;
     return check_alignment(reinterpret_cast<uintptr_t>(data.bytes.data()), dtype_of(tensor), diag_);
   }
 
