@@ -1,7 +1,9 @@
 #include "cli/inputs.h"
 
+#include <strings.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <cstdlib>
@@ -63,19 +65,26 @@ Result<OwnedTensor> convert_number(const TensorView& number, const TensorView& w
                  element_text(number, 0), wanted.dtype());
 }
 
-bool ends_with(std::string_view text, std::string_view end) {
-  return text.size() >= end.size() && text.substr(text.size() - end.size()) == end;
+bool has_extension(const std::string& path, std::initializer_list<const char*> extensions) {
+  const char* own = path.c_str() + std::min(path.rfind('.'), path.size());
+  return std::any_of(extensions.begin(), extensions.end(),
+                     [&](const char* extension) { return strcasecmp(own, extension) == 0; });
 }
 
 Result<OwnedTensor> decode_file(const std::string& path, Bytes file, const TensorView& wanted) {
   const bool has_raw_size = file.size() == wanted.nbytes();
   const bool is_zip = file.size() >= 4 && file[0] == 'P' && file[1] == 'K' && file[2] < 8;
-  if (is_zip && (!has_raw_size || ends_with(path, ".npz"))) {
+  if (is_zip && (!has_raw_size || has_extension(path, {".npz", ".pt", ".pth"}))) {
     return refusal(
         "it is a zip archive, as np.savez() and torch.save() write.\n"
         "Save each input as a file of its own with np.save().");
   }
-  if (is_npy(file) || ends_with(path, ".npy")) return read_npy(file);
+  if (is_npy(file) || has_extension(path, {".npy"})) return read_npy(file);
+  // Text that happened to have the raw size would be taken for numbers. A model of bytes may want it.
+  if (has_extension(path, {".csv", ".json", ".tsv", ".txt"}) && wanted.dtype() != DType::UInt8) {
+    return refusal(
+        "by its name it is text, but an input is binary.\nLoad it in Python, and save it with np.save().");
+  }
   if (!has_raw_size) {
     return refusal(
         "it is not a .npy file, and it has {} bytes where raw {} {} has {}.\n"

@@ -1,5 +1,5 @@
-// The header of a .npy file is a Python dictionary: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3),
-// }
+// The header of a .npy file is a Python dictionary:
+//   {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
 #pragma once
 
 #include <string>
