@@ -111,9 +111,9 @@ Status check_types(const Graph& graph, const Node& node, Diagnostic& diag) {
   const bool is_copy = node.kind == NodeKind::Copy || node.kind == NodeKind::Reshape;
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const Type type = graph.values[node.inputs[i]].type;
-const bool is_weights = i > 0 && (has_filter(node.kind) || node.kind == NodeKind::BatchMatMul);
-WICK_CHECK(diag, is_weights || is_activation(type) || node.kind == NodeKind::Convert, Unsupported,
- "its input {} is {}, which only weights can be", i, type_name(type));
+    const bool is_weights = i > 0 && (has_filter(node.kind) || node.kind == NodeKind::BatchMatMul);
+    WICK_CHECK(diag, is_weights || is_activation(type) || node.kind == NodeKind::Convert, Unsupported,
+               "its input {} is {}, which only weights can be", i, type_name(type));
     const bool multiplies = i == 0 && (has_filter(node.kind) || node.kind == NodeKind::BatchMatMul);
     const bool has_integers = type == Type::Int32 || result == Type::Int32;
     WICK_CHECK(diag,
@@ -134,17 +134,19 @@ Status check_axis(NodeKind kind, const WindowAxis& axis, int64_t taps, Diagnosti
       InvalidProgram, "its window has size {}, stride {} and dilation {}, but each must be from 1 to {}",
       taps, axis.stride, axis.dilation, kMaxExtent);
   const uint32_t padding = std::max(axis.pad_before, axis.pad_after);
- WICK_CHECK(diag, padding <= kMaxExtent, Unsupported, "its padding is {}, but may be at most {}", padding, kMaxExtent);
+  WICK_CHECK(diag, padding <= kMaxExtent, Unsupported, "its padding is {}, but may be at most {}", padding,
+             kMaxExtent);
   // A pool's window that held only padding would have no value.
   WICK_CHECK(diag, !is_pool(kind) || axis.pad_before <= (taps - 1) * axis.dilation, Unsupported,
- "its padding is {}, but may be at most {}", axis.pad_before, (taps - 1) * axis.dilation);
+             "its padding is {}, but may be at most {}", axis.pad_before, (taps - 1) * axis.dilation);
   const uint32_t most_adjustment = kind == NodeKind::TransposedConv ? axis.stride - 1 : 0;
   WICK_CHECK(diag, axis.adjustment <= most_adjustment, Unsupported,
              "its output padding is {}, but may be at most {}", axis.adjustment, most_adjustment);
   WICK_CHECK(diag, kind != NodeKind::MaxPool || axis.stride <= taps, Unsupported,
              "its stride is {}, but may be at most its size, {}", axis.stride, taps);
-  WICK_CHECK(diag, !is_pool(kind) || taps > 1 || padding == 0, Unsupported, "its window of 1 cannot have padding");
-WICK_CHECK(diag, axis.dilation == 1 || !is_pool(kind) || kind == NodeKind::MaxPool, Unsupported,
+  WICK_CHECK(diag, !is_pool(kind) || taps > 1 || padding == 0, Unsupported,
+             "its window of 1 cannot have padding");
+  WICK_CHECK(diag, axis.dilation == 1 || !is_pool(kind) || kind == NodeKind::MaxPool, Unsupported,
              "its dilation is {}, but must be 1", axis.dilation);
   return Status::Ok;
 }

@@ -62,7 +62,6 @@ void widen_in_place(Tensor& tensor) {
 
 GraphDelegate::GraphDelegate(Graph graph, Shared& shared)
     : graph_(std::move(graph)), runtime_(graph_, shared), data_(graph_.values.size()) {
-  const std::vector<uint32_t> readers = count_readers(graph_);
   const std::vector<bool> is_indices = find_indices(graph_);
   shapes_.reserve(graph_.values.size());
   for (Id id = 0; id < graph_.values.size(); ++id) {
@@ -73,7 +72,6 @@ GraphDelegate::GraphDelegate(Graph graph, Shared& shared)
     argument.id = id;
     argument.index = value.argument;
     argument.is_output = value.role == Role::Output;
-    argument.is_read = readers[id] > 0;
     argument.holds_indices = is_indices[id];
     argument_count_ = std::max<size_t>(argument_count_, value.argument + 1);
   }
@@ -155,7 +153,8 @@ Status GraphDelegate::run(Context& ctx, const Args& args) {
     Tensor& tensor = args[argument.index].as_tensor();
     void*& data = data_[argument.id];
     data = tensor.mutable_data();
-    if (!argument.is_read || tensor.numel() == 0 || can_be_overread(tensor)) continue;
+    // An output too, since a softmax, a mean and a large pool read back what they have written.
+    if (tensor.numel() == 0 || can_be_overread(tensor)) continue;
     std::vector<uint8_t>& copy = argument.padded_copy;
     copy.resize(std::max(copy.size(), tensor.nbytes() + kOverreadBytes));
     data = copy.data();

@@ -22,7 +22,6 @@ class GraphDelegate final : public Delegate {
     Id id = kNoId;
     uint32_t index = 0;
     bool is_output = false;
-    bool is_read = false;
     bool holds_indices = false;
     // What it was prepared for.
     const Tensor* tensor = nullptr;

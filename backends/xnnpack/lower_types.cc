@@ -18,6 +18,7 @@ class Lowering {
 
   void lower(Node node) {
     handle_ = node.debug_handle;
+    if (has_bias_to_add_apart(node)) return add_bias_apart(node);
     const Id result = node.output;
     if (!is_native(graph_, node, cpu_)) make_native(node);
     if (value(result).type == Type::QDInt8) unquantized_[result] = node.inputs[0];
@@ -31,6 +32,26 @@ class Lowering {
 
  private:
   const Value& value(Id id) const { return graph_.values[id]; }
+
+  // Without its bias, a layer of float inputs can keep its weights quantized.
+  bool has_bias_to_add_apart(const Node& node) const {
+    return node.kind == NodeKind::FullyConnected && node.inputs.size() == 3 &&
+           value(node.inputs[0]).type == Type::F32 && is_per_channel(value(node.inputs[1]).type) &&
+           value(node.inputs[2]).shape.rank() == 1 && value(node.inputs[2]).role == Role::Constant;
+  }
+
+  void add_bias_apart(const Node& node) {
+    Node product = node;
+    product.inputs.pop_back();
+    product.range = {};
+    product.output = graph_.add(internal(Type::F32, value(node.output).shape));
+    Node sum = node;
+    sum.kind = NodeKind::Add;
+    sum.inputs = {product.output, node.inputs[2]};
+    sum.flags = 0;
+    lower(std::move(product));
+    lower(std::move(sum));
+  }
 
   void make_native(Node& node) {
     if (has_filter(node.kind)) {

@@ -68,7 +68,9 @@ bool is_native_filter(const Graph& graph, const Node& node) {
   const bool has_nibbles =
       bits_of(filter.type) == 4 && is_dense && node.flags == 0 && filter.shape[1] % 2 == 0;
   if (!bias_is(Type::F32) || (filter.type != Type::QCInt8 && !has_nibbles)) return false;
-  if (x.type == Type::F32) return is_dense && y.type == Type::F32 && filter.type != Type::QBInt4;
+  // For a float input, the kernels multiply the bias by the weights' scale.
+  if (x.type == Type::F32)
+    return is_dense && y.type == Type::F32 && filter.type != Type::QBInt4 && bias == nullptr;
   return x.type == Type::QDInt8 && x.quantization.nonbatch_dims == (is_dense ? 1 : 3) &&
          node.kind != NodeKind::DepthwiseConv &&
          (y.type == Type::F32 || (y.type == Type::F16 && node.kind != NodeKind::TransposedConv));

@@ -33,7 +33,8 @@ void expand_attention(Graph& graph, const Node& node) {
 // With dilation, XNNPACK reads another pixel in place of padding, and that one can lie outside the image.
 void pad_explicitly(Graph& graph, Node& pool) {
   auto& [h, w] = pool.window;
-  if ((h.dilation == 1 && w.dilation == 1) || (h.pad_before | h.pad_after | w.pad_before | w.pad_after) == 0) return;
+  if ((h.dilation == 1 && w.dilation == 1) || (h.pad_before | h.pad_after | w.pad_before | w.pad_after) == 0)
+    return;
   const Id padded = add_like(graph, pool.inputs[0]);
   Node& pad = graph.add(NodeKind::Pad, {std::exchange(pool.inputs[0], padded)}, padded);
   pad.before = {0, std::exchange(h.pad_before, 0), std::exchange(w.pad_before, 0), 0};
@@ -49,7 +50,7 @@ void replace_kinds(Graph& graph) {
       continue;
     }
     if (node.kind == NodeKind::MaxPool) pad_explicitly(graph, node);
-if (node.kind == NodeKind::MaxPool && is_one_pixel(node.window)) {
+    if (node.kind == NodeKind::MaxPool && is_one_pixel(node.window)) {
       node.kind = node.range.is_everything() ? NodeKind::Copy : NodeKind::Clamp;
     }
     // Only a fully connected node's weights go through the cache, and can be quantized.
@@ -117,7 +118,8 @@ void split_ranges(Graph& graph) {
       graph.nodes.push_back(std::move(node));
       continue;
     }
-    Node clamp = node; node.output = add_like(graph, node.output);
+    Node clamp = node;
+    node.output = add_like(graph, node.output);
     node.range = {};
     clamp.kind = NodeKind::Clamp;
     clamp.inputs = {node.output};

@@ -27,18 +27,22 @@ bool can_be_reshaped(const Graph& graph) {
   });
 }
 
-// XNNPACK lets a result overwrite an operand of the same size, and does not think again when that
-// operand comes to be broadcast. So a runtime is good only while this list stays the same.
-std::vector<bool> list_broadcasts(const Graph& graph, const std::vector<Shape>& shapes) {
-  std::vector<bool> broadcasts;
+// What XNNPACK settles at the first shapes that it sees. A runtime is good only while this stays the same.
+std::vector<int64_t> list_assumptions(const Graph& graph, const std::vector<Shape>& shapes) {
+  std::vector<int64_t> assumptions;
   for (const Node& node : graph.nodes) {
+    // Their tables of pixel addresses are made again only for a new height or width.
+    if (node.kind == NodeKind::MaxPool || node.kind == NodeKind::ResizeBilinear) {
+      assumptions.push_back(shapes[node.output][3]);
+    }
     if (!is_binary(node.kind)) continue;
+    // A result may overwrite an operand of its size, and goes on doing so when that comes to be broadcast.
     for (const Id id : node.inputs) {
       if (graph.values[id].role != Role::Internal) continue;
-      broadcasts.push_back(shapes[id].numel() != shapes[node.output].numel());
+      assumptions.push_back(shapes[id].numel() != shapes[node.output].numel() ? 1 : 0);
     }
   }
-  return broadcasts;
+  return assumptions;
 }
 
 // In multiply-adds, of which a core does about 40,000 in a microsecond.
@@ -137,12 +141,12 @@ Status Runtime::build(const Graph& graph, const std::vector<Shape>& shapes, Diag
 
 Status Runtime::fit(const std::vector<Shape>& shapes, pthreadpool* pool, Diagnostic& diag) {
   const bool is_special = needs_specializing(graph_, shapes);
-  std::vector<bool> broadcasts = list_broadcasts(graph_, shapes);
+  std::vector<int64_t> assumptions = list_assumptions(graph_, shapes);
   if (runtime_ == nullptr || !is_reshapable_ || is_special || specialized_ != nullptr || pool != pool_ ||
-      broadcasts != broadcasts_ || !has_room_for(shapes)) {
+      assumptions != assumptions_ || !has_room_for(shapes)) {
     runtime_.reset();
     pool_ = pool;
-    broadcasts_ = std::move(broadcasts);
+    assumptions_ = std::move(assumptions);
     std::vector<Shape> declared = is_reshapable_ && !is_special ? with_headroom(shapes) : shapes;
     specialized_ = is_special ? std::make_unique<Graph>(graph_) : nullptr;
     if (is_special) specialize(*specialized_, declared);

@@ -50,7 +50,7 @@ class Runtime {
 
   // What runtime_ was built for.
   std::vector<Shape> room_;  // By Id, up to the last input. Empty until it has been built.
-  std::vector<bool> broadcasts_;
+  std::vector<int64_t> assumptions_;
   pthreadpool* pool_ = nullptr;
   std::unique_ptr<Graph> specialized_;
 };

@@ -127,8 +127,9 @@ class Rules {
                "its input has {} {}, but must have at least {} (the shape is {}, channels last)",
                dim == 1 ? "height" : "width", size, least, x_);
     result_[dim] = grows ? (size - 1) * stride + overhang : (size - overhang) / stride + 1;
- WICK_CHECK(diag_, !is_pool(node_.kind) || (result_[dim] - 1) * stride - axis.pad_before < size, InvalidArgument,
- "its input has shape {}, so its last window in dimension {} holds only padding", x_, dim);
+    WICK_CHECK(diag_, !is_pool(node_.kind) || (result_[dim] - 1) * stride - axis.pad_before < size,
+               InvalidArgument,
+               "its input has shape {}, so its last window in dimension {} holds only padding", x_, dim);
     return Status::Ok;
   }
 
