@@ -12,4 +12,10 @@ struct Allocations {
 /// All that this thread has asked of the heap so far.
 Allocations allocations();
 
+/// While it lasts, this thread cannot have an aligned block of more than `bytes`.
+struct AlignedLimit {
+  explicit AlignedLimit(size_t bytes);
+  ~AlignedLimit();
+};
+
 }  // namespace wick::xnn::test

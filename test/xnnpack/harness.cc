@@ -17,6 +17,7 @@ namespace {
 DType dtype_for(const Net& net, Id id) {
   for (const Node& node : net.graph.nodes) {
     if (node.indices == id) return DType::Int64;
+    if (node.output == id && node.kind == K::Transpose) return dtype_for(net, node.inputs[0]);
   }
   switch (net.graph.values[id].type) {
     case Type::F16: return DType::Float16;
@@ -119,7 +120,8 @@ testing::AssertionResult Arguments::match(const Net& net, const std::vector<Arra
     const Value& value = net.graph.values[id];
     const Tensor& tensor = (*this)[value.argument];
     const Array& expected = arrays[id];
-    if (tensor.shape() != expected.shape()) return testing::AssertionFailure() << "value " << id << " has another shape";
+    if (tensor.shape() != expected.shape())
+      return testing::AssertionFailure() << "value " << id << " has another shape";
     const double allowed = tolerance(net.graph, id, expected);
     for (size_t i = 0; i < expected.numbers.size(); ++i) {
       const double found = tensor.dtype() == DType::Int64
@@ -127,8 +129,8 @@ testing::AssertionResult Arguments::match(const Net& net, const std::vector<Arra
                                : decode(value, tensor.data<uint8_t>() + i * tensor.element_bytes());
       const double wanted = expected.numbers[i];
       if (std::abs(found - wanted) <= allowed || (std::isnan(found) && std::isnan(wanted))) continue;
-      return testing::AssertionFailure() << "element " << i << " of value " << id << " is " << found << ", not "
-                                         << wanted << " to within " << allowed;
+      return testing::AssertionFailure() << "element " << i << " of value " << id << " is " << found
+                                         << ", not " << wanted << " to within " << allowed;
     }
   }
   return testing::AssertionSuccess();
@@ -145,10 +147,28 @@ testing::AssertionResult gives_reference(Session& session, Delegate& delegate, N
   return arguments.match(net, arrays);
 }
 
+Status prepare_for(Session& session, Delegate& delegate, const Net& net, const std::vector<Sizes>& sizes) {
+  Arguments arguments;
+  for (const auto* ids : {&net.inputs, &net.outputs}) {
+    for (const Id id : *ids) {
+      const Value& value = net.graph.values[id];
+      const Sizes bounds(value.shape.begin(), value.shape.end());
+      arguments.add(dtype_for(net, id), value.role == Role::Input ? sizes[value.argument] : bounds, bounds);
+    }
+  }
+  return arguments.prepare(session, delegate);
+}
+
+testing::AssertionResult mentions(const std::string& message, const char* part) {
+  if (message.find(part) != std::string::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << '"' << message << "\" lacks \"" << part << '"';
+}
+
 testing::AssertionResult works(Net& net, const std::vector<std::vector<Sizes>>& runs) {
   Session session;
   for (const Node& node : net.graph.nodes) {
-    if (check_node(net.graph, node, session.diag) != Status::Ok) return testing::AssertionFailure() << session.message();
+    if (check_node(net.graph, node, session.diag) != Status::Ok)
+      return testing::AssertionFailure() << session.message();
   }
   Delegate* delegate = session.load(net.graph);
   if (delegate == nullptr) return testing::AssertionFailure() << session.message();

@@ -13,6 +13,9 @@
 
 namespace wick::xnn::test {
 
+using K = NodeKind;
+using T = Type;
+
 /// Bytes that end where a page that cannot be read begins.
 class Fenced {
  public:
@@ -82,6 +85,11 @@ class Arguments {
 /// Runs a loaded net once, and compares it with the reference.
 testing::AssertionResult gives_reference(Session& session, Delegate& delegate, Net& net,
                                          const std::vector<Sizes>& sizes = {});
+
+/// Prepares a loaded net for inputs of these sizes, which the reference need not take.
+Status prepare_for(Session& session, Delegate& delegate, const Net& net, const std::vector<Sizes>& sizes);
+
+testing::AssertionResult mentions(const std::string& message, const char* part);
 
 /// Writes, loads and runs a finished net: at each entry of `runs` in turn, which has every input's sizes.
 testing::AssertionResult works(Net& net, const std::vector<std::vector<Sizes>>& runs = {{}});

@@ -6,12 +6,11 @@
 namespace wick::xnn::test {
 namespace {
 
-using K = NodeKind;
-using T = Type;
-
 constexpr Type kActivations[] = {T::F32, T::F16, T::BF16, T::QInt8, T::QUInt8};
 
-std::string name_of(NodeKind kind, Type type) { return std::string(info_of(kind).name) + " of " + type_name(type); }
+std::string name_of(NodeKind kind, Type type) {
+  return std::string(info_of(kind).name) + " of " + type_name(type);
+}
 
 // Also as a CPU without float16 arithmetic would run it.
 testing::AssertionResult works_anywhere(Net& net, const std::vector<std::vector<Sizes>>& runs) {
@@ -70,30 +69,74 @@ TEST(Nodes, OnImages) {
     NodeKind kind;
     void (*set)(Node&);
   } cases[] = {
-      {K::AveragePool, [](Node& n) { n.window = {{3, 2, 1, 1, 0}, {2, 1, 1, 0, 1}}, n.range = {-0.5F, 0.5F}; }},
-      {K::AveragePool, [](Node& n) { n.window = {{4, 4}, {3, 3}}; }},
-      {K::AveragePool, [](Node& n) { n.window = {{1, 2}, {1, 2}}; }},
-      {K::MaxPool, [](Node& n) { n.window = {{3, 2, 1, 1, 0}, {2, 1, 1, 0, 1}}, n.range = {0, 1.5F}; }},
-      {K::MaxPool, [](Node& n) { n.window = {{2, 1, 2, 1, 2}, {3, 2, 1, 2, 0}}; }},
+      {K::AveragePool,
+       [](Node& n) {
+         n.window = {{3, 2, 1, 1, 0}, {2, 1, 1, 0, 1}}, n.range = {-0.5F, 0.5F};
+       }},
+      {K::AveragePool,
+       [](Node& n) {
+         n.window = {{4, 4}, {3, 3}};
+       }},
+      {K::AveragePool,
+       [](Node& n) {
+         n.window = {{1, 2}, {1, 2}};
+       }},
+      {K::MaxPool,
+       [](Node& n) {
+         n.window = {{3, 2, 1, 1, 0}, {2, 1, 1, 0, 1}}, n.range = {0, 1.5F};
+       }},
+      {K::MaxPool,
+       [](Node& n) {
+         n.window = {{2, 1, 2, 1, 2}, {3, 2, 1, 2, 0}};
+       }},
+      {K::MaxPool,
+       [](Node& n) {
+         n.window = {{4, 2}, {3, 3}};
+       }},
       {K::MaxPool, [](Node&) {}},
-      {K::MaxPool, [](Node& n) { n.range = {0, 1}; }},
+      {K::MaxPool,
+       [](Node& n) {
+         n.range = {0, 1};
+       }},
       {K::GlobalAveragePool, [](Node& n) { n.flags = kKeepDims; }},
-      {K::GlobalAveragePool, [](Node& n) { n.range = {-0.1F, 0.2F}; }},
+      {K::GlobalAveragePool,
+       [](Node& n) {
+         n.range = {-0.1F, 0.2F};
+       }},
       {K::Softmax, [](Node&) {}},
-      {K::ResizeBilinear, [](Node& n) { n.sizes = {9, 4}; }},
-      {K::ResizeBilinear, [](Node& n) { n.sizes = {3, 11}, n.flags = kAlignCorners; }},
+      {K::ResizeBilinear,
+       [](Node& n) {
+         n.sizes = {9, 4};
+       }},
+      {K::ResizeBilinear,
+       [](Node& n) {
+         n.sizes = {3, 11}, n.flags = kAlignCorners;
+       }},
       {K::Copy, [](Node&) {}},
-      {K::Pad, [](Node& n) { n.before = {0, 1, 2, 0}, n.after = {1, 0, 1, 3}, n.scalar = -0.75F; }},
-      {K::Reshape, [](Node& n) { n.sizes = {2, 0, 1}; }},
-      {K::Slice, [](Node& n) { n.before = {0, 1, 2, 1}, n.sizes = {0, 3, 1, 2}; }},
-      {K::Transpose, [](Node& n) { n.permutation = {2, 0, 3, 1}; }},
+      {K::Pad,
+       [](Node& n) {
+         n.before = {0, 1, 2, 0}, n.after = {1, 0, 1, 3}, n.scalar = -0.75F;
+       }},
+      {K::Reshape,
+       [](Node& n) {
+         n.sizes = {2, 0, 1};
+       }},
+      {K::Slice,
+       [](Node& n) {
+         n.before = {0, 1, 2, 1}, n.sizes = {0, 3, 1, 2};
+       }},
+      {K::Transpose,
+       [](Node& n) {
+         n.permutation = {2, 0, 3, 1};
+       }},
   };
   for (const auto& c : cases) {
     for (const Type type : kActivations) {
       Net net;
       net.add(c.kind, {net.input(type, {2, 8, 7, 9})});
       c.set(net.last());
-      EXPECT_TRUE(works_anywhere(net, {{{1, 4, 3, 3}}, {}, {{2, 6, 7, 4}}, {{1, 6, 7, 9}}, {{1, 4, 3, 3}}, {}}))
+      EXPECT_TRUE(
+          works_anywhere(net, {{{1, 4, 3, 3}}, {}, {{2, 6, 7, 4}}, {{1, 6, 7, 9}}, {{1, 4, 3, 3}}, {}}))
           << name_of(c.kind, type) << ", case " << &c - cases;
     }
   }
@@ -114,7 +157,8 @@ TEST(Nodes, Concatenate) {
       Net net;
       std::vector<Id> parts{net.weights(type, {2, 1, 3})};
       // The last of five has a scale of its own.
-      for (int64_t i = 1; i < count; ++i) parts.push_back(net.input({type, i == 4 ? 0.02F : 1.0F / 32}, {2, i, 3}));
+      for (int64_t i = 1; i < count; ++i)
+        parts.push_back(net.input({type, i == 4 ? 0.02F : 1.0F / 32}, {2, i, 3}));
       net.add(K::Concatenate, parts);
       net.last().axis = 1;
       EXPECT_TRUE(works_anywhere(net, {{}})) << count << " of " << type_name(type);
@@ -131,7 +175,8 @@ TEST(Nodes, BatchMatMul) {
           Sizes sizes = batch;
           sizes.insert(sizes.end(), {flags != 0 ? 6 : 7, flags != 0 ? 7 : 6});
           const Id a = net.input(type, {2, 1, 5, 7});
-          net.add(K::BatchMatMul, {a, is_constant ? net.weights(type, sizes) : net.input(type, sizes)}, {type, 0.1F});
+          net.add(K::BatchMatMul, {a, is_constant ? net.weights(type, sizes) : net.input(type, sizes)},
+                  {type, 0.1F});
           net.last().flags = flags;
           EXPECT_TRUE(works_anywhere(net, {{{1, 1, 1, 7}, sizes}, {}}))
               << type_name(type) << flags << batch.size() << is_constant;
@@ -143,8 +188,9 @@ TEST(Nodes, BatchMatMul) {
 
 TEST(Nodes, Attention) {
   Net net;
-  net.add(K::Attention, {net.input(T::F32, {2, 3, 4, 5}), net.input(T::F32, {2, 3, 6, 5}),
-                         net.input(T::F32, {2, 3, 6, 7}), net.weights(T::F32, {5}), net.input(T::F32, {4, 6})});
+  net.add(K::Attention,
+          {net.input(T::F32, {2, 3, 4, 5}), net.input(T::F32, {2, 3, 6, 5}), net.input(T::F32, {2, 3, 6, 7}),
+           net.weights(T::F32, {5}), net.input(T::F32, {4, 6})});
   EXPECT_TRUE(works(net.finish(), {{{1, 3, 1, 5}, {1, 3, 2, 5}, {1, 3, 2, 7}, {1, 2}}, {}}));
   EXPECT_FALSE(runs_in_executorch(net.graph, net.last()));
 }
@@ -205,7 +251,8 @@ TEST(Nodes, FullyConnected) {
     for (const Scheme& scheme : kSchemes) {
       if (scheme.filter == T::QBInt4 && depth % 32 != 0) continue;
       Net net;
-      add_layer(net, K::FullyConnected, scheme, {2, 5, depth}, flags != 0 ? Sizes{depth, 19} : Sizes{19, depth}, flags, has_bias);
+      add_layer(net, K::FullyConnected, scheme, {2, 5, depth},
+                flags != 0 ? Sizes{depth, 19} : Sizes{19, depth}, flags, has_bias);
       EXPECT_TRUE(works_anywhere(net, {{{1, 1, depth}}, {}, {{1, 3, depth}}}))
           << "scheme " << &scheme - kSchemes << ", depth " << depth;
     }

@@ -72,7 +72,8 @@ double arithmetic(const Node& node, double x, double y) {
 }
 
 Array elementwise(const Node& node, const Array& x, const Array& y) {
-  return generate(broadcast(x.sizes, y.sizes), [&](const Index& i) { return arithmetic(node, at(x, i), at(y, i)); });
+  return generate(broadcast(x.sizes, y.sizes),
+                  [&](const Index& i) { return arithmetic(node, at(x, i), at(y, i)); });
 }
 
 Array matmul(const Array& a, const Array& b, bool transposed) {
@@ -128,7 +129,8 @@ Array slide(const Node& node, const Inputs& in, bool indices = false) {
     h.size = in[1]->sizes[1], w.size = in[1]->sizes[2];
     channels = in[1]->sizes[depthwise ? 3 : 0];
   }
-  const Sizes sizes{x.sizes[0], slid_size(h, transposed, x.sizes[1]), slid_size(w, transposed, x.sizes[2]), channels};
+  const Sizes sizes{x.sizes[0], slid_size(h, transposed, x.sizes[1]), slid_size(w, transposed, x.sizes[2]),
+                    channels};
   return generate(sizes, [&](const Index& i) {
     double sum = 0, count = 0, most = -std::numeric_limits<double>::infinity(), place = 0;
     for (int64_t tap = 0; tap < int64_t{h.size} * w.size; ++tap) {
@@ -169,8 +171,10 @@ Array mean(const Node& node, const Array& x) {
 
 Array resize(const Node& node, const Array& x) {
   const auto weight = [&](int dim, int64_t out, int64_t in) {
-    const double from = static_cast<double>(x.sizes[dim]), to = node.sizes[dim - 1], o = static_cast<double>(out);
-    const double place = node.flags != 0 ? o * (from - 1) / std::max(to - 1, 1.0) : (o + 0.5) * from / to - 0.5;
+    const double from = static_cast<double>(x.sizes[dim]), to = node.sizes[dim - 1],
+                 o = static_cast<double>(out);
+    const double place =
+        node.flags != 0 ? o * (from - 1) / std::max(to - 1, 1.0) : (o + 0.5) * from / to - 0.5;
     return std::max(0.0, 1 - std::abs(std::clamp(place, 0.0, from - 1) - static_cast<double>(in)));
   };
   return generate({x.sizes[0], node.sizes[0], node.sizes[1], x.sizes[3]}, [&](const Index& i) {
@@ -248,7 +252,8 @@ void quantize_rows(Array& array, int32_t nonbatch_dims) {
   for (auto row = array.numbers.begin(); row != array.numbers.end(); row += length) {
     const auto [least, most] = std::minmax_element(row, row + length);
     const double step = (std::max(*most, 0.0) - std::min(*least, 0.0)) / 255;
-    std::transform(row, row + length, row, [&](double number) { return std::nearbyint(number / step) * step; });
+    std::transform(row, row + length, row,
+                   [&](double number) { return std::nearbyint(number / step) * step; });
   }
 }
 
@@ -290,7 +295,8 @@ double decode(const Value& value, const uint8_t* element) {
     const int digits = digits_of(value.type);
     const int stored = (bits & 0x7FFF) >> digits;
     const int steps = (bits & ((1 << digits) - 1)) + (stored > 0 ? 1 << digits : 0);
-    return std::ldexp((bits & 0x8000) != 0 ? -steps : steps, std::max(stored, 1) - bias_of(value.type) - digits);
+    return std::ldexp((bits & 0x8000) != 0 ? -steps : steps,
+                      std::max(stored, 1) - bias_of(value.type) - digits);
   }
   const int level = value.type == Type::QInt8 ? static_cast<int8_t>(*element) : *element;
   return (level - value.quantization.zero_point) * double{value.quantization.scale};
@@ -302,7 +308,14 @@ void evaluate(const Graph& graph, const Node& node, std::vector<Array>& arrays) 
   if (node.indices != kNoId) arrays[node.indices] = slide(node, in, true);
   Array& result = arrays[node.output] = compute(node, in);
   const Value& value = graph.values[node.output];
-  if (value.type == Type::QDInt8) return quantize_rows(result, value.quantization.nonbatch_dims);
+  if (value.type == Type::QDInt8) {
+    // No depthwise kernel takes such an input, so wick leaves it unrounded.
+    const auto is_depthwise_reader = [&](const Node& reader) {
+      return reader.kind == NodeKind::DepthwiseConv && reader.inputs[0] == node.output;
+    };
+    if (std::any_of(graph.nodes.begin(), graph.nodes.end(), is_depthwise_reader)) return;
+    return quantize_rows(result, value.quantization.nonbatch_dims);
+  }
   for (double& number : result.numbers) {
     uint8_t element[4] = {};
     encode(value, std::clamp<double>(number, node.range.min, node.range.max), element);
