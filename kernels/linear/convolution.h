@@ -55,6 +55,7 @@ class PatchConvolution {
  public:
   PatchConvolution(Context& ctx, const ConvolutionShape& shape, DType compute);
   void run(const Context& ctx, const Convolution& conv) const;
+  const Gemm& gemm() const { return gemm_; }
 
  private:
   Gemm gemm_;
@@ -73,14 +74,17 @@ class DepthwiseConvolution {
   Context::ScratchArray<float> padded_;
 };
 
-/// Multiplies blocks of the input by the weights, and adds each result to the pixel that it reaches. All planar.
+/// Multiplies blocks of the input by the weights, and adds each result to the pixel that it reaches. All
+/// planar.
 class TransposedConvolution {
  public:
   TransposedConvolution(Context& ctx, const ConvolutionShape& shape, DType compute);
   void run(const Context& ctx, const Convolution& conv) const;
+  const Gemm& gemm() const { return gemm_; }
 
  private:
-  void run_channels(const Context& ctx, const Convolution& conv, size_t first, size_t count, size_t thread) const;
+  void run_channels(const Context& ctx, const Convolution& conv, size_t first, size_t count,
+                    size_t thread) const;
 
   Gemm gemm_;
   Context::ScratchArray<uint8_t> tiles_;

@@ -31,11 +31,13 @@ void run_tile(const Convolution& conv, const ConvolutionLoops& loops, const Tile
               int32_t left, size_t first_plane, size_t end_plane, float* padded) {
   const int32_t rows = std::min(size.rows, conv.y.output - top);
   const int32_t columns = std::min(size.columns, conv.x.output - left);
-  const IndexRange ys = steps_inside(conv.y.origin(top), 1, static_cast<int32_t>(conv.y.span(rows)), conv.y.input);
+  const IndexRange ys =
+      steps_inside(conv.y.origin(top), 1, static_cast<int32_t>(conv.y.span(rows)), conv.y.input);
   const IndexRange xs =
       steps_inside(conv.x.origin(left), 1, static_cast<int32_t>(conv.x.span(columns)), conv.x.input);
   const bool reads = ys.size() > 0 && xs.size() > 0;
-  const size_t from = reads ? pixel_offset(conv, 0, conv.y.origin(top) + ys.begin, conv.x.origin(left) + xs.begin) : 0;
+  const size_t from =
+      reads ? pixel_offset(conv, 0, conv.y.origin(top) + ys.begin, conv.x.origin(left) + xs.begin) : 0;
 
   // Every plane overwrites the same elements, so the border is cleared once.
   std::fill_n(padded, size.floats, 0.0F);
@@ -50,10 +52,12 @@ void run_tile(const Convolution& conv, const ConvolutionLoops& loops, const Tile
   tile.columns = static_cast<size_t>(columns);
   for (size_t plane = first_plane; plane < end_plane; ++plane) {
     const size_t filter = plane % (conv.groups * conv.out_channels);
-    tile.input = static_cast<const float*>(conv.input) + plane / conv.out_channels * conv.input_pixels() + from;
+    tile.input =
+        static_cast<const float*>(conv.input) + plane / conv.out_channels * conv.input_pixels() + from;
     tile.weights = static_cast<const float*>(conv.weight) + filter * conv.taps();
     tile.bias = conv.bias != nullptr ? static_cast<const float*>(conv.bias)[filter] : 0;
-    tile.out = static_cast<float*>(conv.out) + plane * conv.output_pixels() + ptrdiff_t{top} * conv.x.output + left;
+    tile.out =
+        static_cast<float*>(conv.out) + plane * conv.output_pixels() + ptrdiff_t{top} * conv.x.output + left;
     loops.depthwise_plane(tile);
   }
 }
@@ -66,8 +70,9 @@ void run_row(const Convolution& conv, const ConvolutionLoops& loops, size_t row)
   const auto y = static_cast<int32_t>(row % static_cast<size_t>(conv.y.output));
   const IndexRange ys = taps_inside(conv.y, y);
   // The pixels whose taps all fall inside make one run.
-  const IndexRange whole = steps_inside(-conv.x.padding, conv.x.stride, conv.x.output,
-                                        static_cast<int32_t>(std::max<int64_t>(conv.x.input - conv.x.span(1) + 1, 0)));
+  const IndexRange whole =
+      steps_inside(-conv.x.padding, conv.x.stride, conv.x.output,
+                   static_cast<int32_t>(std::max<int64_t>(conv.x.input - conv.x.span(1) + 1, 0)));
   PixelRun run{};
   run.bias = static_cast<const float*>(conv.bias);
   run.channels = channels;
@@ -101,7 +106,8 @@ bool DepthwiseConvolution::takes(const ConvolutionShape& shape, DType compute) {
 }
 
 DepthwiseConvolution::DepthwiseConvolution(Context& ctx, const ConvolutionShape& shape, DType /*compute*/)
-    : padded_(ctx.reserve<float>(shape.layout == Layout::Planar ? TileSize(shape).floats : 0, ctx.thread_count())) {}
+    : padded_(ctx.reserve<float>(shape.layout == Layout::Planar ? TileSize(shape).floats : 0,
+                                 ctx.thread_count())) {}
 
 void DepthwiseConvolution::run(const Context& ctx, const Convolution& conv) const {
   const ConvolutionLoops& loops = convolution_loops(ctx, conv.dtype);

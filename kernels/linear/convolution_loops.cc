@@ -6,8 +6,6 @@
 namespace wick::linear {
 namespace {
 
-bool is_inside(int32_t position, const ConvolutionAxis& axis) { return position >= 0 && position < axis.input; }
-
 template <size_t kBytes>
 void pack_patches(const PatchPanel& p, size_t width, void* panel) {
   const ConvolutionGeometry& g = *p.geometry;
@@ -21,7 +19,7 @@ void pack_patches(const PatchPanel& p, size_t width, void* panel) {
     const int32_t y = tap.y * g.y.dilation;
     const int32_t x = tap.x * g.x.dilation;
     for (size_t j = 0; j < p.columns; ++j) {
-      if (!is_inside(p.z[j] + z, g.z) || !is_inside(p.y[j] + y, g.y) || !is_inside(p.x[j] + x, g.x)) continue;
+      if (!g.z.is_inside(p.z[j] + z) || !g.y.is_inside(p.y[j] + y) || !g.x.is_inside(p.x[j] + x)) continue;
       const uint32_t pixel = p.offset[j] + pixel_offset(g, z, y, x);
       size_t from = tap.box * plane_bytes + pixel * kBytes;
       for (size_t row = first_row; row < p.rows; row += taps, from += plane_bytes)
@@ -60,7 +58,8 @@ void depthwise_pixels(const PixelRun& r) {
     for (size_t c = 0; c < r.channels; ++c) out[c] = r.bias != nullptr ? r.bias[c] : 0;
     for (size_t i = 0; i < r.tap_rows; ++i) {
       for (size_t j = 0; j < r.tap_columns; ++j) {
-        const float* in = r.input + pixel * r.input_pixel_step + i * r.input_row_step + j * r.input_column_step;
+        const float* in =
+            r.input + pixel * r.input_pixel_step + i * r.input_row_step + j * r.input_column_step;
         const float* weights = r.weights + i * r.weight_row_step + j * r.channels;
         for (size_t c = 0; c < r.channels; ++c) out[c] += weights[c] * in[c];
       }

@@ -15,6 +15,7 @@ struct ConvolutionAxis {
 
   /// Where the first tap for an output position falls in the input.
   int32_t origin(int32_t position) const { return position * stride - padding; }
+  bool is_inside(int32_t position) const { return position >= 0 && position < input; }
   /// The input that this many outputs span.
   int64_t span(int64_t outputs) const { return (outputs - 1) * stride + int64_t{kernel - 1} * dilation + 1; }
 };

@@ -46,7 +46,8 @@ void make_panels(const void* state, const Matrix& image, const Block& block, voi
   }
 }
 
-/// Copies the channels under `taps` adjacent taps to the terms in `block`, in the order that the weights have.
+/// Copies the channels under `taps` adjacent taps to the terms in `block`, in the order that the weights
+/// have.
 void copy_taps(const Convolution& conv, const void* from, size_t tap, size_t taps, const Block& block,
                void* row) {
   const size_t end = block.column + block.columns;
@@ -64,13 +65,15 @@ void copy_taps(const Convolution& conv, const void* from, size_t tap, size_t tap
   const size_t last = (end + step - 1 - tap) / step;
   if (first >= last) return;
   convert({conv.dtype, element_at(from, conv.dtype, as_offset(first))},
-          {conv.dtype, element_at(row, conv.dtype, as_offset(first * step + tap - block.column)), as_offset(step)},
+          {conv.dtype, element_at(row, conv.dtype, as_offset(first * step + tap - block.column)),
+           as_offset(step)},
           last - first);
 }
 
 void make_rows(const void* state, const Matrix& images, const Block& block, void* to) {
   const auto& conv = *static_cast<const Convolution*>(state);
-  const bool joins_taps = conv.weight_layout == Layout::ChannelsLast && conv.groups == 1 && conv.x.dilation == 1;
+  const bool joins_taps =
+      conv.weight_layout == Layout::ChannelsLast && conv.groups == 1 && conv.x.dilation == 1;
   Position pixel(conv, &ConvolutionAxis::output, block.row);
   for (size_t i = 0; i < block.rows; ++i, pixel.advance()) {
     void* row = element_at(to, conv.dtype, as_offset(i * block.columns));
@@ -106,14 +109,15 @@ Matrix bias_of(const Convolution& conv, size_t group) {
 }
 
 void run_planar(const Context& ctx, const Gemm& gemm, const Convolution& conv) {
-  const PlanarPatches patches{conv, convolution_loops(ctx, conv.dtype), matmul_loops(ctx, conv.dtype).panel_width};
+  const PlanarPatches patches{conv, convolution_loops(ctx, conv.dtype),
+                              matmul_loops(ctx, conv.dtype).panel_width};
   const Matrix planes{conv.dtype, conv.input, as_offset(conv.input_pixels()), 1};
   const size_t pixels = conv.output_pixels();
   gemm.run(ctx, conv.images * conv.groups, [&](size_t i) {
-    GemmTask task{{conv.out_channels, pixels, conv.in_channels * conv.taps(), filters_of(conv, i % conv.groups),
-                   planes.from(i * conv.in_channels, 0), bias_of(conv, i % conv.groups),
-                   element_at(conv.out, conv.dtype, as_offset(i * conv.out_channels * pixels)),
-                   as_offset(pixels)}};
+    GemmTask task{
+        {conv.out_channels, pixels, conv.in_channels * conv.taps(), filters_of(conv, i % conv.groups),
+         planes.from(i * conv.in_channels, 0), bias_of(conv, i % conv.groups),
+         element_at(conv.out, conv.dtype, as_offset(i * conv.out_channels * pixels)), as_offset(pixels)}};
     if (!is_pointwise(conv)) task.b_maker = {make_panels, &patches};
     return task;
   });
@@ -136,7 +140,8 @@ void run_channels_last(const Context& ctx, const Gemm& gemm, const Convolution& 
 
 PatchConvolution::PatchConvolution(Context& ctx, const ConvolutionShape& shape, DType compute)
     : gemm_(ctx, compute, shape.layout == Layout::Planar ? shape.output_pixels() : shape.out_channels,
-            shape.in_channels * shape.taps(), {shape.layout != Layout::Planar && !is_pointwise(shape), false}) {}
+            shape.in_channels * shape.taps(),
+            {shape.layout != Layout::Planar && !is_pointwise(shape), false}) {}
 
 void PatchConvolution::run(const Context& ctx, const Convolution& conv) const {
   (conv.layout == Layout::Planar ? run_planar : run_channels_last)(ctx, gemm_, conv);

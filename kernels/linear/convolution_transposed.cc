@@ -34,7 +34,8 @@ int64_t reached(const ConvolutionAxis& axis, int32_t position, int32_t tap) {
 /// Adds what `count` input pixels give through one tap to an output plane.
 void scatter(const Convolution& conv, const Position& tap, Position pixel, size_t count, const void* from,
              void* plane) {
-  const AddRow add = with_compute_type(conv.dtype, [](auto zero) -> AddRow { return add_row<decltype(zero)>; });
+  const AddRow add =
+      with_compute_type(conv.dtype, [](auto zero) -> AddRow { return add_row<decltype(zero)>; });
   while (count > 0) {
     const auto run = static_cast<int32_t>(std::min(count, static_cast<size_t>(pixel.width - pixel.x)));
     const int64_t z = reached(conv.z, pixel.z, tap.z);
@@ -59,8 +60,8 @@ TransposedConvolution::TransposedConvolution(Context& ctx, const ConvolutionShap
       tiles_(ctx.reserve<uint8_t>(tile_bytes(shape, compute), ctx.thread_count())) {}
 
 // The planes are counted through all images, and lie in one group.
-void TransposedConvolution::run_channels(const Context& ctx, const Convolution& conv, size_t first, size_t count,
-                                         size_t thread) const {
+void TransposedConvolution::run_channels(const Context& ctx, const Convolution& conv, size_t first,
+                                         size_t count, size_t thread) const {
   const auto plane = [&](size_t i) {
     return element_at(conv.out, conv.dtype, as_offset((first + i) * conv.output_pixels()));
   };
@@ -90,7 +91,8 @@ void TransposedConvolution::run_channels(const Context& ctx, const Convolution& 
       const Position pixel(conv, &ConvolutionAxis::input, column);
       Position tap(conv, &ConvolutionAxis::kernel, row);
       for (size_t i = 0; i < rows; ++i, tap.advance())
-        scatter(conv, tap, pixel, columns, element_at(tile, conv.dtype, as_offset(i * columns)), plane(tap.box));
+        scatter(conv, tap, pixel, columns, element_at(tile, conv.dtype, as_offset(i * columns)),
+                plane(tap.box));
     }
   }
 }

@@ -13,7 +13,9 @@ std::array<uint8_t, kMaxRank> dim_order_of(Layout layout, int rank) {
   std::array<uint8_t, kMaxRank> order{};
   const int innermost = layout == Layout::Planar ? rank - 1 : layout == Layout::ChannelsLast ? 1 : 0;
   for (int i = 0; i < rank; ++i)
-    order[static_cast<size_t>(i)] = static_cast<uint8_t>(i == rank - 1 ? innermost : i < innermost ? i : i + 1);
+    order[static_cast<size_t>(i)] = static_cast<uint8_t>(i == rank - 1   ? innermost
+                                                         : i < innermost ? i
+                                                                         : i + 1);
   return order;
 }
 
@@ -22,7 +24,8 @@ Strides strides_in(const Tensor& tensor, Layout layout) {
 }
 
 Context::ScratchArray<uint8_t> reserve_copy(Context& ctx, const Tensor* tensor, Form form) {
-  if (tensor == nullptr || (tensor->dtype() == form.dtype && has_layout(*tensor, form.layout))) return {kNoCopy};
+  if (tensor == nullptr || (tensor->dtype() == form.dtype && has_layout(*tensor, form.layout)))
+    return {kNoCopy};
   return ctx.reserve<uint8_t>(tensor->numel(), element_size(form.dtype));
 }
 

@@ -33,7 +33,7 @@ class Gemm {
     bool a, b;
   };
 
-  /// Serves products of at most `n` columns and `k` terms.
+  /// Serves products of any size, but its blocks are no larger than `n` columns and `k` terms call for.
   Gemm(Context& ctx, DType compute, size_t n, size_t k, Buffers buffers);
 
   DType dtype() const { return dtype_; }

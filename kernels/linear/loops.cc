@@ -77,7 +77,8 @@ void multiply_thin(const Product& p) {
   for (size_t row = 0; row < p.m; ++row) {
     T* c = p.c_at<T>(row, 0);
     if (p.b.column_stride != 1) {
-      for (size_t j = 0; j < p.n; ++j) c[j] = wrapping_add(c[j], dot(p.a.at<T>(row, 0), p.b.at<T>(0, j), p.k));
+      for (size_t j = 0; j < p.n; ++j)
+        c[j] = wrapping_add(c[j], dot(p.a.at<T>(row, 0), p.b.at<T>(0, j), p.k));
       continue;
     }
     for (size_t step = 0; step < p.k; ++step) {

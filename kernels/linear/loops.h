@@ -92,12 +92,17 @@ struct MatmulLoops {
 
 struct ConvolutionLoops;
 
+/// One step of a softmax over a row that comes in pieces. Raises `top` to the largest score, replaces each
+/// with exp(score - top), and returns their sum. While `top` is minus infinity they become 0.
+using SoftmaxStep = float (*)(float* scores, size_t count, float& top);
+
 }  // namespace wick::linear
 
 /// All for float32.
 struct wick::FastMatmul {
   const linear::MatmulLoops* matmul;
   const linear::ConvolutionLoops* convolution;
+  linear::SoftmaxStep softmax_step;
 };
 
 namespace wick::linear {

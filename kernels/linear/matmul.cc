@@ -134,15 +134,17 @@ void run_product(const Context& ctx, const Gemm& gemm, const Tensor& a, const Te
   output.commit(ctx, {gemm.dtype()});
 }
 
-/// Takes over once the ranks and the output have been checked.
-Status plan_product(Context& ctx, const Tensor& a, const Tensor& b, Reading reading, Blend blend, Tensor& out) {
-  const DType compute = compute_dtype(out.dtype());
+/// Takes over once the factors have been checked.
+Status plan_product(Context& ctx, const Tensor& a, const Tensor& b, Reading reading, Blend blend, DType dtype,
+                    const Shape& shape, Tensor& out) {
   if (blend.self != nullptr) {
-    WICK_TRY(check_dtype(ctx, "the addend", *blend.self, out.dtype()));
-    WICK_TRY(check_broadcasts_to(ctx, blend.self->shape(), out.shape()));
+    WICK_TRY(check_dtype(ctx, "the addend", *blend.self, dtype));
+    WICK_TRY(check_broadcasts_to(ctx, blend.self->shape(), shape));
     // A zero beta leaves `self` unread, so that its NaNs do not spread.
     if (blend.beta.to_double() == 0) blend.self = nullptr;
   }
+  WICK_TRY(set_output(ctx, out, dtype, shape));
+  const DType compute = compute_dtype(dtype);
   const Sizes sizes(a, b, reading);
   const Gemm gemm(ctx, compute, sizes.n, sizes.k, {a.dtype() != compute, b.dtype() != compute});
   const DenseOutput output(ctx, out, {compute});
@@ -156,9 +158,9 @@ Status check_dtypes(Context& ctx, const Tensor& a, const Tensor& b) {
   return check_dtype(ctx, "the second factor", b, a.dtype());
 }
 
-/// Checks the factors of a product that is not Linear, and sets the output.
-Status check_product(Context& ctx, const Tensor& a, int a_rank, const Tensor& b, int b_rank, Reading reading,
-                     DType result, Tensor& out) {
+/// For a product that is not Linear.
+Status check_and_plan(Context& ctx, const Tensor& a, int a_rank, const Tensor& b, int b_rank, Reading reading,
+                      const Blend& blend, DType result, Tensor& out) {
   WICK_TRY(check_dtypes(ctx, a, b));
   WICK_TRY(check_rank(ctx, "the first factor", a, a_rank, a_rank));
   WICK_TRY(check_rank(ctx, "the second factor", b, b_rank, b_rank));
@@ -169,31 +171,30 @@ Status check_product(Context& ctx, const Tensor& a, int a_rank, const Tensor& b,
   WICK_CHECK(ctx, a_rank < 3 || a.size(0) == b.size(0), InvalidArgument,
              "cannot multiply {} by {}: the batch sizes differ", a.shape(), b.shape());
   Shape shape;
-  for (int dim = reading == Reading::SumOfBatches ? 1 : 0; dim < a_rank - 1; ++dim) shape.push_back(a.size(dim));
+  for (int dim = reading == Reading::SumOfBatches ? 1 : 0; dim < a_rank - 1; ++dim)
+    shape.push_back(a.size(dim));
   if (b_rank >= 2) shape.push_back(b.size(b_rank - 1));
-  return set_output(ctx, out, result, shape);
+  return plan_product(ctx, a, b, reading, blend, result, shape, out);
 }
 
 template <int kARank, int kBRank>
 Status product(Context& ctx, const Tensor& a, const Tensor& b, Tensor& out) {
-  WICK_TRY(check_product(ctx, a, kARank, b, kBRank, Reading::Plain, a.dtype(), out));
-  return plan_product(ctx, a, b, Reading::Plain, {}, out);
+  return check_and_plan(ctx, a, kARank, b, kBRank, Reading::Plain, {}, a.dtype(), out);
 }
 
 template <int kARank, int kBRank, Reading kReading = Reading::Plain>
 Status add_product(Context& ctx, const Tensor& self, const Tensor& a, const Tensor& b, Scalar beta,
                    Scalar alpha, Tensor& out) {
-  WICK_TRY(check_product(ctx, a, kARank, b, kBRank, kReading, a.dtype(), out));
-  return plan_product(ctx, a, b, kReading, {&self, beta, alpha}, out);
+  return check_and_plan(ctx, a, kARank, b, kBRank, kReading, {&self, beta, alpha}, a.dtype(), out);
 }
 
 Status int_mm(Context& ctx, const Tensor& a, const Tensor& b, Tensor& out) {
   WICK_TRY(check_dtype(ctx, "the first factor", a, DType::Int8));
-  WICK_TRY(check_product(ctx, a, 2, b, 2, Reading::Plain, DType::Int32, out));
-  return plan_product(ctx, a, b, Reading::Plain, {}, out);
+  return check_and_plan(ctx, a, 2, b, 2, Reading::Plain, {}, DType::Int32, out);
 }
 
-Status linear_layer(Context& ctx, const Tensor& input, const Tensor& weight, const Tensor* bias, Tensor& out) {
+Status linear_layer(Context& ctx, const Tensor& input, const Tensor& weight, const Tensor* bias,
+                    Tensor& out) {
   WICK_TRY(check_dtypes(ctx, input, weight));
   WICK_TRY(check_rank(ctx, "input", input, 1, kMaxRank));
   WICK_TRY(check_rank(ctx, "weight", weight, 1, 2));
@@ -204,8 +205,7 @@ Status linear_layer(Context& ctx, const Tensor& input, const Tensor& weight, con
   Shape shape;
   for (int dim = 0; dim < input.rank() - 1; ++dim) shape.push_back(input.size(dim));
   if (weight.rank() == 2) shape.push_back(weight.size(0));
-  WICK_TRY(set_output(ctx, out, input.dtype(), shape));
-  return plan_product(ctx, input, weight, Reading::Linear, {bias}, out);
+  return plan_product(ctx, input, weight, Reading::Linear, {bias}, input.dtype(), shape, out);
 }
 
 }  // namespace
@@ -222,7 +222,8 @@ extern constexpr Op kBmmOut = op<product<3, 3>>("aten::bmm.out", kAnyDimOrder);
 extern constexpr Op kAddmvOut = op<add_product<2, 1>>("aten::addmv.out", kAnyDimOrder);
 extern constexpr Op kAddmmOut = op<add_product<2, 2>>("aten::addmm.out", kAnyDimOrder);
 extern constexpr Op kBaddbmmOut = op<add_product<3, 3>>("aten::baddbmm.out", kAnyDimOrder);
-extern constexpr Op kAddbmmOut = op<add_product<3, 3, Reading::SumOfBatches>>("aten::addbmm.out", kAnyDimOrder);
+extern constexpr Op kAddbmmOut =
+    op<add_product<3, 3, Reading::SumOfBatches>>("aten::addbmm.out", kAnyDimOrder);
 extern constexpr Op kIntMmOut = op<int_mm>("aten::_int_mm.out", kAnyDimOrder);
 extern constexpr Op kLinearOut = op<linear_layer>("aten::linear.out");
 

@@ -1,0 +1,5 @@
+WICK_OP(kCustomQuantizedSdpaOut)
+WICK_OP(kCustomSdpaOut)
+WICK_OP(kSdpaWithKvCacheOut)
+WICK_OP(kUpdateCacheOut)
+WICK_OP(kUpdateCacheWithIndicesOut)

@@ -60,7 +60,8 @@ void pack_lanes(const PatchPanel& p, size_t first, size_t width, float* to) {
   const auto offsets = hn::LoadU(words, p.offset + first);
   const auto distances = hn::Sub(offsets, hn::Set(words, p.offset[first]));
   const auto lie_apart = [&](uint32_t step) HWY_ATTR {
-    return hn::AllFalse(words, hn::And(used, hn::Ne(distances, hn::Mul(hn::Iota(words, 0), hn::Set(words, step)))));
+    return hn::AllFalse(words,
+                        hn::And(used, hn::Ne(distances, hn::Mul(hn::Iota(words, 0), hn::Set(words, step)))));
   };
   const size_t spacing = lie_apart(1) ? 1 : lie_apart(2) ? 2 : 0;
   const ptrdiff_t last_start = as_offset(p.image_size) - as_offset(spacing * kLanes);
@@ -74,12 +75,14 @@ void pack_lanes(const PatchPanel& p, size_t first, size_t width, float* to) {
                                 hn::And(is_inside(p.y + first, y, g.y), is_inside(p.x + first, x, g.x)));
     const auto mask = hn::RebindMask(d, inside);
     const uint32_t shift = pixel_offset(g, z, y, x);
-    const auto pixels = hn::BitCast(Ints(), hn::IfThenElseZero(inside, hn::Add(offsets, hn::Set(words, shift))));
+    const auto pixels =
+        hn::BitCast(Ints(), hn::IfThenElseZero(inside, hn::Add(offsets, hn::Set(words, shift))));
     const auto first_pixel = static_cast<int32_t>(p.offset[first] + shift);
     ptrdiff_t channel = as_offset(tap.box) * plane;
     for (size_t row = first_row; row < rows; row += taps, channel += plane) {
       const ptrdiff_t start = channel + first_pixel;
-      const auto values = spacing == 0 || start < 0 || start > last_start ? hn::GatherIndex(d, image + channel, pixels)
+      const auto values = spacing == 0 || start < 0 || start > last_start
+                              ? hn::GatherIndex(d, image + channel, pixels)
                           : spacing == 1 ? load_strided<1>(d, image + start)
                                          : load_strided<2>(d, image + start);
       hn::StoreU(hn::IfThenElseZero(mask, values), d, to + row * width);
@@ -163,7 +166,8 @@ HWY_INLINE void filter_channels(D d, const PixelRun& r, size_t pixel, size_t cha
     sums[v] = r.bias != nullptr ? hn::LoadU(d, r.bias + channel + v * lanes) : hn::Zero(d);
   for (size_t i = 0; i < r.tap_rows; ++i) {
     for (size_t j = 0; j < r.tap_columns; ++j) {
-      const float* in = r.input + pixel * r.input_pixel_step + i * r.input_row_step + j * r.input_column_step + channel;
+      const float* in =
+          r.input + pixel * r.input_pixel_step + i * r.input_row_step + j * r.input_column_step + channel;
       const float* weights = r.weights + i * r.weight_row_step + j * r.channels + channel;
 #pragma GCC unroll 4
       for (size_t v = 0; v < kVectors; ++v)

@@ -1,5 +1,6 @@
-// The inner loops of a float32 matrix product.
+// The inner loops of a float32 matrix product, and of attention.
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/core/fast_copies.h"
 #include "kernels/linear/loops.h"
@@ -13,13 +14,15 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include "kernels/simd/math-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace wick::simd::HWY_NAMESPACE {
 namespace {
 
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
 
-const linear::MatmulLoops* matmul() { return nullptr; }
+const FastMatmul* matmul() { return nullptr; }
 
 #else
 
@@ -254,9 +257,31 @@ void multiply_thin(const Product& p) {
   }
 }
 
-const linear::MatmulLoops* matmul() {
+float softmax_step(float* scores, size_t count, float& top) {
+  const size_t bulk = count - count % kLanes;
+  const Vector last = hn::LoadNOr(hn::Set(d, -INFINITY), d, scores + bulk, count - bulk);
+  Vector largest = hn::Max(last, hn::Set(d, top));
+  for (size_t i = 0; i < bulk; i += kLanes) largest = hn::Max(largest, hn::LoadU(d, scores + i));
+  top = hn::ReduceMax(d, largest);
+
+  const Vector shift = hn::Set(d, top == -INFINITY ? 0 : top);
+  Vector sum = hn::Zero(d);
+  if (bulk < count) {
+    sum = math::exp(d, hn::Sub(last, shift));
+    hn::StoreN(sum, d, scores + bulk, count - bulk);
+  }
+  for (size_t i = 0; i < bulk; i += kLanes) {
+    const Vector power = math::exp(d, hn::Sub(hn::LoadU(d, scores + i), shift));
+    hn::StoreU(power, d, scores + i);
+    sum = hn::Add(sum, power);
+  }
+  return hn::ReduceSum(d, sum);
+}
+
+const FastMatmul* matmul() {
   static constexpr linear::MatmulLoops kLoops{kPanelWidth, 384, 128, pack, multiply_packed, multiply_thin};
-  return &kLoops;
+  static const FastMatmul all{&kLoops, best_convolution(), softmax_step};
+  return &all;
 }
 
 #endif
@@ -269,10 +294,7 @@ HWY_AFTER_NAMESPACE();
 namespace wick::simd {
 
 HWY_EXPORT(matmul);
-const FastMatmul* best_matmul() {
-  static const FastMatmul loops{HWY_DYNAMIC_DISPATCH(matmul)(), best_convolution()};
-  return &loops;
-}
+const FastMatmul* best_matmul() { return HWY_DYNAMIC_DISPATCH(matmul)(); }
 
 }  // namespace wick::simd
 #endif
