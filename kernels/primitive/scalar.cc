@@ -58,8 +58,8 @@ Status floordiv(Context& ctx, Scalar a, Scalar b, Value& result) {
     const double y = b.to_double();
     if (y == 0) return set(result, Value::of_double(std::copysign(HUGE_VAL, x)));
     const double remainder = std::fmod(x, y);
-    return set(result,
-               Value::of_double(std::round((x - remainder) / y) - (has_wrong_sign(remainder, y) ? 1 : 0)));
+    const double quotient = std::round((x - remainder) / y) - (has_wrong_sign(remainder, y) ? 1 : 0);
+    return set(result, Value::of_double(quotient != 0 ? quotient : std::copysign(0.0, x / y)));
   }
   const int64_t x = a.as_int();
   const int64_t y = b.as_int();
@@ -68,6 +68,7 @@ Status floordiv(Context& ctx, Scalar a, Scalar b, Value& result) {
 }
 
 Status mod(Context& ctx, int64_t a, int64_t b, Value& result) {
+  if (b == -1) return set(result, Value::of_int(0));  // Even where the quotient overflows.
   WICK_TRY(check_division(ctx, a, b));
   return set(result, Value::of_int(a % b + (has_wrong_sign(a % b, b) ? b : 0)));
 }
@@ -78,10 +79,18 @@ Status truncating(Context& ctx, int64_t a, int64_t b, Value& result) {
   return set(result, Value::of_int(Divide()(a, b)));
 }
 
+// What a number loses when it is rounded to a double.
+int64_t rounding_error(Scalar a) {
+  if (a.is_double()) return 0;
+  const double rounded = a.to_double();
+  return rounded < 0x1p63 ? a.as_int() - static_cast<int64_t>(rounded) : a.as_int() - INT64_MAX - 1;
+}
+
+// Python compares an integer with a float exactly.
 template <class Compare>
 bool holds(Scalar a, Scalar b) {
-  return a.is_double() || b.is_double() ? Compare()(a.to_double(), b.to_double())
-                                        : Compare()(a.as_int(), b.as_int());
+  return a.to_double() == b.to_double() ? Compare()(rounding_error(a), rounding_error(b))
+                                        : Compare()(a.to_double(), b.to_double());
 }
 
 template <class Compare>
