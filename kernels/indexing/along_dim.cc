@@ -164,7 +164,7 @@ Status scatter_with(Context& ctx, const Tensor& self, int64_t dim, const Tensor&
     WICK_TRY(check_dtype(ctx, "src", *source.tensor, self.dtype()));
     WICK_TRY(index.check_within(ctx, "src", *source.tensor));
   }
-  return write_table(ctx, self, index, source, merge, out);
+  return write_table(ctx, self, index, source, merge.rounding_once(), out);
 }
 
 template <Rule kRule, class Values>

@@ -205,6 +205,8 @@ Status Merge::prepare(Context& ctx, const Tensor& table) {
   if ((compares && is_complex(dtype)) || ((compares || rule_ == Rule::Mean) && dtype == DType::UInt64))
     return unsupported_dtype(ctx, dtype);
   if (rule_ == Rule::Mean) counts_ = ctx.reserve<int64_t>(table.numel());
+  rounds_once_ = rounds_once_ && is_half(dtype);
+  if (rounds_once_) totals_ = ctx.reserve<float>(table.numel());
   return Status::Ok;
 }
 
@@ -216,7 +218,10 @@ void Merge::reduce(Context& ctx, const Lookup& lookup, const ConstStrided& value
     const bool compares = rule_ == Rule::Max || rule_ == Rule::Min;
     scatter(lookup, compares ? values : ConstStrided{kDType<T>, &identity, {}}, mutable_row_of(table));
   }
-  merge_all(lookup, rule_, scalar_as<T>(alpha_), values, mutable_row_of(table));
+  const Row totals = rounds_once_ ? Row{DType::Float32, ctx[totals_]} : mutable_row_of(table);
+  if (rounds_once_) load(row_of(table), ctx[totals_], table.numel(), ctx.fast_loops());
+  merge_all(lookup, rule_, scalar_as<T>(alpha_), values, totals);
+  if (rounds_once_) store(ctx[totals_], mutable_row_of(table), table.numel(), ctx.fast_loops());
   if (rule_ != Rule::Mean) return;
 
   int64_t* counts = ctx[counts_];

@@ -49,10 +49,17 @@ class Merge {
   /// From the `reduce` argument of an operator.
   static Status parse(Context& ctx, std::string_view name, Rule& rule);
 
+  /// Keeps the totals of a 16-bit float table in float32 until all values are in, as PyTorch's scatter does.
+  Merge rounding_once() const {
+    Merge merge = *this;
+    merge.rounds_once_ = true;
+    return merge;
+  }
+
   /// Checks the table's dtype and reserves scratch, once the table has its shape.
   Status prepare(Context& ctx, const Tensor& table);
 
-  /// Merges in C order, on one thread, and rounds to the table's dtype each time, as PyTorch does.
+  /// Merges in C order, on one thread. By default it rounds to the table's dtype each time.
   void run(Context& ctx, const Lookup& lookup, const ConstStrided& values, Tensor& table) const;
 
  private:
@@ -61,8 +68,10 @@ class Merge {
 
   Scalar alpha_;
   Context::ScratchArray<int64_t> counts_;
+  Context::ScratchArray<float> totals_;
   Rule rule_;
   bool include_self_;
+  bool rounds_once_ = false;
 };
 
 }  // namespace wick
