@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/core/compute.h"
+#include "kernels/reduction/lanes.h"
 
 namespace wick {
 
@@ -50,10 +50,6 @@ class RandomStream {
 
   uint64_t start_;
 };
-
-inline Status check_floating(Context& ctx, DType dtype) {
-  return is_floating(dtype) ? Status::Ok : unsupported_dtype(ctx, dtype);
-}
 
 inline Status check_probability(Context& ctx, double p) {
   WICK_CHECK(ctx, p >= 0 && p <= 1, InvalidArgument, "a probability is {}, but must be from 0 to 1", p);

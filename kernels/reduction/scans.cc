@@ -11,11 +11,18 @@ namespace {
 struct LogSumExp {
   template <class T>
   static T identity() {
-    return Max::identity<T>();
+    return Max::identity<double>();
   }
   static double combine(double a, double b) {
     if (a == b && std::isinf(a)) return a;
     return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+  }
+  static Complex128 combine(Complex128 a, Complex128 b) {
+    if (is_nan(a) || is_nan(b)) return {NAN, NAN};
+    if (b.real() > a.real()) std::swap(a, b);
+    if (b.real() == -HUGE_VAL) return a;
+    if (b.real() == HUGE_VAL) return std::log(std::exp(a) + std::exp(b));
+    return a + std::log(1.0 + std::exp(b - a));
   }
 };
 
@@ -86,9 +93,10 @@ Status running_extreme(Context& ctx, const Tensor& self, int64_t dim, Tensor& va
 }
 
 Status logcumsumexp(Context& ctx, const Tensor& self, int64_t dim, Tensor& out) {
-  WICK_TRY(check_floating(ctx, self.dtype()));
+  WICK_TRY(check_floating(ctx, real_dtype(self.dtype())));
   WICK_TRY(check_dtype(ctx, "the output", out, self.dtype()));
-  return scan(ctx, self, dim, scan_lane<LogSumExp, double>, out, nullptr);
+  const ScanLane each = is_complex(self.dtype()) ? scan_lane<LogSumExp, Complex128> : scan_lane<LogSumExp, double>;
+  return scan(ctx, self, dim, each, out, nullptr);
 }
 
 }  // namespace

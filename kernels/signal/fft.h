@@ -1,3 +1,7 @@
+// wick has its own FFT because kernels may not use the heap, and models need any length in both float and
+// double. pocketfft (PyTorch's) and FFTW allocate inside their plans. KISS FFT can plan in the caller's
+// memory, but takes heap or stack for radices above 5, is quadratic for a large prime and has one precision
+// per build. PFFFT and CMSIS-DSP take only some lengths.
 #pragma once
 
 #include <complex>
