@@ -75,6 +75,15 @@ for reduce in REDUCTIONS:
             if reduce != "sum":
                 case("aten::index_reduce.out", table, 1, index, source, reduce, **options)
     case("aten::scatter_reduce.two_out", special(), 0, torch.arange(9), special().roll(2), reduce)
+# Ones are lost on 2048 in float16, unless they are added up in float32.
+LARGE, ONES, FIRST = values([2048], torch.half), torch.ones(6).half(), below(1, 6)
+case("aten::scatter_add.out", LARGE, 0, FIRST, ONES)
+case("aten::scatter.value_reduce_out", LARGE, 0, FIRST, 1, reduce="add")
+case("aten::scatter_reduce.two_out", LARGE, 0, FIRST, ONES, "mean")
+case("aten::index_reduce.out", LARGE, 0, FIRST, ONES, "mean")
+case("aten::index_add.out", LARGE, 0, FIRST, ONES)
+case("aten::index_put.out", LARGE, [FIRST], ONES, True)
+case("aten::put.out", LARGE, FIRST, ONES, True)
 case("aten::scatter_reduce.two_out", bools(3), 0, below(3, 5), bools(5), "amin")
 case("aten::scatter_reduce.two_out", randn(2), 0, below(2, 2), randn(2), "median", fails="'median' is unknown")
 case("aten::scatter_reduce.two_out", special(torch.complex64), 0, values([0]), special(torch.complex64), "amax", fails="complex64")

@@ -85,7 +85,7 @@ refuses("aten::permute_copy.out", [(2, 3), [0], "permutation"], [(2, 3), [1, -1]
 each("aten::transpose_copy.int_out", [(2, 3, 4), 0, -1], [(2, 3), 1, 1], [(), 0, -1])
 each("aten::t_copy.out", [(2, 3)], [(3,)], [()])
 refuses("aten::t_copy.out", [(1, 2, 3), "rank at most 2"])
-SLICES = [(1, 1, 4), (-1, None, None, 2), (1, -4, HUGE, 3), (1, -HUGE, -1), (1, 4, 2), (0, 9, 12), (1, 1, 5, HUGE // 2)]
+SLICES = [(1, 1, 4), (-1, None, None, 2), (1, -4, HUGE, 3), (1, -HUGE, -1), (1, 4, 2), (0, 9, 12), (1, 1, 5, 2**40)]
 for arguments in SLICES:
     case("aten::slice_copy.Tensor_out", counting(2, 5, 3), *arguments)
     part = torch.ops.aten.slice(counting(2, 5, 3), *arguments)
@@ -163,7 +163,9 @@ each(
 )
 refuses("aten::roll.out", [(3, 4), [1, 2], [0], "2 shifts for 1"], [(3,), [1], [1], "out of the range"])
 each("aten::pixel_shuffle.out", [(2, 8, 2, 3), 2], [(9, 1, 2), 3], [(2, 1, 1), 1], [(1, 4, 0, 1), 2])
-each("aten::pixel_unshuffle.out", [(2, 2, 4, 6), 2], [(1, 3, 6), 3], [(0, 1, 2, 2), 2])
+each("aten::pixel_unshuffle.out", [(2, 2, 4, 6), 2], [(1, 3, 6), 3])
+# On a CPU PyTorch returns an empty input as it is, but the exporter plans for the shape by the definition.
+case("aten::pixel_unshuffle.out", empty(0, 1, 2, 2), 2, reference=lambda x, _: x.reshape(0, 4, 1, 1))
 refuses("aten::pixel_shuffle.out", [(3, 2, 2), 2, "factor of 2"], [(4, 1, 1), 0, "factor"], [(4, 1), 2, "rank"])
 refuses("aten::pixel_unshuffle.out", [(1, 2, 3), 2, "factor of 2"], [(1, 2, 2), -1, "factor"])
 each("aten::channel_shuffle.out", [(2, 6, 2, 1), 2], [(1, 6, 2), 3])
