@@ -76,7 +76,7 @@ def main() -> int:
             for reason in [record.error] if record.error else record.dropped:
                 print(f"NOT EXPORTED {name}: {reason}")
     print(report.text())
-    if not args.filter and args.mode == "both" and len(records) == len(selected) >= DEFAULT_PROGRAMS:
+    if not args.filter and len(records) == len(selected) >= DEFAULT_PROGRAMS:
         write_atomically(PROJECT_ROOT / "docs/operators.md", report.markdown().encode())
         print("Wrote docs/operators.md.")
     return 0 if report.succeeded else 1

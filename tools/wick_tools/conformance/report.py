@@ -11,7 +11,7 @@ from wick_tools.conformance.store import Record
 from wick_tools.files import PROJECT_ROOT
 
 REQUIRED_SHARE = 0.95
-OPERATOR_ROW = re.compile(r'\bop<[^;"]*>\(\s*"(\w+::[\w.]+)"')
+OPERATOR_ROW = re.compile(r'extern constexpr Op \w+ =[^;"]*"(\w+::[\w.]+)"')
 SHORT_DTYPES = {
     "bool": "b",
     "uint8": "u8",
