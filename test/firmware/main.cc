@@ -12,5 +12,18 @@ int main() {
   wick::BufferAllocator allocator(tables);
   wick::MethodConfig config;
   config.operators = wick::all_operators();
-  //BODY
+  wick::Program program;
+  wick::DataFile data;
+  wick::Method method;
+  config.tables = &allocator;
+  config.data_files = {&data, 1};
+  const float input = 1;
+  const bool ran = program.load(file, diag) == wick::Status::Ok &&
+                   data.load(file, diag) == wick::Status::Ok &&
+                   method.load(program, "forward", config, diag) == wick::Status::Ok &&
+                   method.set_input_buffer(0, tables, diag) == wick::Status::Ok &&
+                   method.set_output_buffer(0, tables, diag) == wick::Status::Ok &&
+                   method.set_input(0, wick::TensorView(&input, {1}), diag) == wick::Status::Ok &&
+                   method.execute(diag) == wick::Status::Ok;
+  return ran && method.output(0).kind() == wick::Kind::Tensor ? 0 : 1;
 }
