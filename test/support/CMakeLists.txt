@@ -1,4 +1,5 @@
-wick_library(wick_test_support SOURCES files.cc fixtures.cc PUBLIC wick PRIVATE wick_commands)
+wick_library(wick_test_support SOURCES files.cc fixtures.cc program_builder.cc
+  PUBLIC wick PRIVATE wick_commands wick_schema)
 target_compile_options(wick_test_support PRIVATE -O0)
 
 # Linking this reroutes all of a program's allocations, XNNPACK's included.

@@ -1,0 +1,1 @@
+wick_test(runtime_test LIBRARIES wick_test_support)
