@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <cstdlib>
 #include <new>
 
@@ -13,6 +14,7 @@ namespace {
 std::atomic<size_t> total_count;
 std::atomic<size_t> total_bytes;
 std::atomic<int64_t> news_before_failure{-1};
+std::atomic<size_t> aligned_limit{SIZE_MAX};
 
 void record(size_t bytes) {
   ++total_count;
@@ -32,6 +34,8 @@ Allocations allocations() { return {total_count, total_bytes}; }
 
 bool fail_new_after(int64_t successes) { return news_before_failure.exchange(successes) >= 0; }
 
+void limit_aligned_blocks(size_t bytes) { aligned_limit = bytes; }
+
 // NOLINTBEGIN: the linker's --wrap option fixes these names.
 extern "C" {
 void* __real_malloc(size_t);
@@ -47,6 +51,7 @@ void* __wrap_mmap(void* at, size_t bytes, int access, int flags, int file, off_t
   return record(0), __real_mmap(at, bytes, access, flags, file, offset);
 }
 int __wrap_posix_memalign(void** memory, size_t alignment, size_t bytes) {
+  if (alignment > alignof(std::max_align_t) && bytes > aligned_limit) return ENOMEM;
   return record(bytes), __real_posix_memalign(memory, alignment, bytes);
 }
 }

@@ -18,4 +18,7 @@ Allocations allocations();
 /// Returns whether the failure that was last ordered is still to come.
 bool fail_new_after(int64_t successes);
 
+/// Refuses blocks of more than `bytes` that are aligned for vectors, as XNNPACK's are. SIZE_MAX ends that.
+void limit_aligned_blocks(size_t bytes);
+
 }  // namespace wick::test
