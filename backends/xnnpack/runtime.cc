@@ -136,7 +136,8 @@ Status Runtime::build(const Graph& graph, const std::vector<Shape>& shapes, Diag
       xnn_create_runtime_v4(subgraph.get(), shared_.weights.begin(graph, shared_.config),
                             shared_.workspace.get(), pool_, kNoOperatorFusion, &created);
   runtime_.reset(created);
-  return status_of(status, "create its operators", diag);
+  return status_of(shared_.weights.ran_out() ? xnn_status_out_of_memory : status, "create its operators",
+                   diag);
 }
 
 Status Runtime::fit(const std::vector<Shape>& shapes, pthreadpool* pool, Diagnostic& diag) {
@@ -150,13 +151,13 @@ Status Runtime::fit(const std::vector<Shape>& shapes, pthreadpool* pool, Diagnos
     std::vector<Shape> declared = is_reshapable_ && !is_special ? with_headroom(shapes) : shapes;
     specialized_ = is_special ? std::make_unique<Graph>(graph_) : nullptr;
     if (is_special) specialize(*specialized_, declared);
-    WICK_TRY(build(is_special ? *specialized_ : graph_, declared, diag));
     room_.clear();
     for (Id id = 0; id < graph_.values.size(); ++id) {
       if (graph_.values[id].role != Role::Input) continue;
       room_.resize(id);
       room_.push_back(declared[id]);
     }
+    WICK_TRY(build(is_special ? *specialized_ : graph_, declared, diag));
   }
   if (runtime_ == nullptr) return Status::Ok;
 

@@ -1,6 +1,7 @@
 #include "backends/xnnpack/weights_cache.h"
 
 #include <cstring>
+#include <new>
 
 #include "backends/xnnpack/kinds.h"
 
@@ -21,13 +22,30 @@ void describe_encoding(const Value& value, std::vector<uint64_t>& key) {
                          offset_of(q.scales.blob.bytes.data()), static_cast<uint64_t>(q.group_size)});
 }
 
+// An exception must not pass through XNNPACK, which would leak all that it had made.
+template <class Step>
+size_t without_throwing(bool& ran_out, Step step) {
+#ifdef __cpp_exceptions
+  try {
+    return step();
+  } catch (const std::bad_alloc&) {
+    ran_out = true;
+    return kNotFound;
+  }
+#else
+  static_cast<void>(ran_out);
+  return step();
+#endif
+}
+
 }  // namespace
 
 WeightsCache::WeightsCache() {
   using Asked = const xnn_weights_cache_look_up_key*;
   provider_.context = this;
   provider_.look_up = [](void* self, Asked asked) {
-    return static_cast<WeightsCache*>(self)->look_up(*asked);
+    auto& cache = *static_cast<WeightsCache*>(self);
+    return without_throwing(cache.ran_out_, [&] { return cache.look_up(*asked); });
   };
   provider_.reserve_space = [](void* self, size_t bytes) {
     return static_cast<WeightsCache*>(self)->reserve(bytes);
@@ -35,7 +53,8 @@ WeightsCache::WeightsCache() {
   provider_.look_up_or_insert = [](void* self, Asked asked, void* reserved, size_t /*bytes*/) {
     auto& cache = *static_cast<WeightsCache*>(self);
     // A convolution inserts even what it has just found.
-    return reserved != nullptr ? cache.insert(*asked) : cache.last_found_;
+    if (reserved == nullptr) return cache.last_found_;
+    return without_throwing(cache.ran_out_, [&] { return cache.insert(*asked); });
   };
   provider_.is_finalized = [](void* /*self*/) { return true; };
   provider_.offset_to_addr = [](void* /*self*/, size_t offset) {
@@ -48,6 +67,7 @@ xnn_weights_cache_t WeightsCache::begin(const Graph& graph, const MethodConfig& 
   graph_ = &graph;
   config_ = &config;
   next_node_ = 0;
+  ran_out_ = false;
   return &provider_;
 }
 
@@ -92,6 +112,8 @@ size_t WeightsCache::look_up(const xnn_weights_cache_look_up_key& asked) {
 }
 
 void* WeightsCache::reserve(size_t bytes) {
+  // After a failure, weights could be filed under another node.
+  if (ran_out_) return nullptr;
   void* memory = nullptr;
   if (posix_memalign(&memory, kPackedAlignment, bytes + XNN_EXTRA_BYTES) != 0) return nullptr;
   reserved_.reset(memory);

@@ -28,6 +28,8 @@ class WeightsCache {
 
   /// The cache to create one runtime of `graph` with. The graph's constants must live as long as this.
   xnn_weights_cache_t begin(const Graph& graph, const MethodConfig& config);
+  /// Whether memory has run out since then, in which case that runtime is of no use.
+  bool ran_out() const { return ran_out_; }
 
  private:
   struct Free {
@@ -51,6 +53,7 @@ class WeightsCache {
   const MethodConfig* config_ = nullptr;
   size_t next_node_ = 0;
   size_t last_found_ = 0;
+  bool ran_out_ = false;
 };
 
 }  // namespace wick::xnn

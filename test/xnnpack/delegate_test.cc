@@ -4,11 +4,16 @@
 #include <algorithm>
 #include <cfloat>
 
-#include "test/xnnpack/allocations.h"
+#include "test/support/allocations.h"
 #include "test/xnnpack/harness.h"
 
 namespace wick::xnn::test {
 namespace {
+
+using wick::test::Allocations;
+using wick::test::allocations;
+using wick::test::fail_new_after;
+using wick::test::limit_aligned_blocks;
 
 class Threads final : public ThreadPool {
  public:
@@ -170,13 +175,36 @@ TEST(Delegate, RunsAgainAfterMemoryRanOut) {
   for (const size_t limit : {2'500, 100'000}) {
     Session session;
     Delegate& delegate = *session.load(net.graph);
-    {
-      const AlignedLimit scarce(limit);
-      EXPECT_EQ(prepare_for(session, delegate, net, {{1000, 2}}), Status::OutOfMemory);
-    }
+    limit_aligned_blocks(limit);
+    EXPECT_EQ(prepare_for(session, delegate, net, {{1000, 2}}), Status::OutOfMemory);
+    limit_aligned_blocks(SIZE_MAX);
     EXPECT_TRUE(mentions(session.message(), "XNNPACK has too little memory to"));
     EXPECT_TRUE(gives_reference(session, delegate, net, {{5, 2}}));
   }
+}
+
+TEST(Delegate, RunsAgainAfterAnyNewFailed) {
+  Net net = two_layers(8, 4);
+  const std::vector<Array> arrays = net.compute();
+  int64_t successes = 0;
+  for (bool has_failed = true; has_failed; ++successes) {
+    Session session;
+    Delegate& delegate = *session.load(net.graph);
+    Arguments arguments;
+    arguments.add_all(net, arrays);
+    Status status = Status::Ok;
+    fail_new_after(successes);
+    try {
+      status = arguments.run(session, delegate);
+    } catch (const std::bad_alloc&) {
+      status = Status::OutOfMemory;
+    }
+    has_failed = !fail_new_after(-1);
+    EXPECT_EQ(status, has_failed ? Status::OutOfMemory : Status::Ok) << successes;
+    ASSERT_EQ(arguments.run(session, delegate), Status::Ok) << successes;
+    EXPECT_TRUE(arguments.match(net, arrays)) << successes;
+  }
+  EXPECT_GT(successes, 10);
 }
 
 TEST(Delegate, RefusesAValueThatIsTooLarge) {
