@@ -34,9 +34,7 @@ Status allclose(Context& ctx, const Tensor& self, const Tensor& other, double rt
                 bool equal_nan, bool /*spare*/, Tensor& out) {
   WICK_TRY(check_dtype(ctx, "other", other, self.dtype()));
   WICK_TRY(check_shape(ctx, "other", other, self.shape()));
-  WICK_TRY(check_dtype(ctx, "the output", out, DType::Bool));
-  WICK_CHECK(ctx, out.numel() == 1, InvalidArgument, "the output has shape {}, expected one element",
-             out.shape());
+  WICK_TRY(set_output(ctx, out, DType::Bool, out.rank() == 0 ? Shape() : Shape{1}));
   if (!is_numeric(self.dtype()) || is_complex(self.dtype())) return unsupported_dtype(ctx, self.dtype());
   return ctx.then([&self, &other, rtol, atol, equal_nan, &out](Context& /*run*/) {
     bool close = true;

@@ -24,7 +24,7 @@ constexpr auto phase = [](auto x) {
   if constexpr (kIsComplex<T>) {
     return std::arg(x);
   } else {
-    return std::isnan(x) ? x : x < 0 ? T(3.14159265358979324) : T(0);
+    return std::isnan(x) ? x : std::signbit(x) ? T(3.14159265358979324) : T(0);
   }
 };
 constexpr auto with_sign = [](auto x, auto sign) { return std::copysign(x, sign); };

@@ -32,21 +32,24 @@ Status where(Context& ctx, const Tensor& condition, const Tensor& self, const Te
   return elementwise(ctx, kWhere, {Operand::mask(condition), self, other}, out);
 }
 
-// Refuses a number that would wrap in an integer dtype. PyTorch lets a negative one wrap in an unsigned
-// dtype.
-Status check_fits(Context& ctx, const char* name, Scalar value, DType dtype) {
-  if (!is_integer(dtype)) return Status::Ok;
+// The sides on which a number must not lie beyond an integer dtype.
+enum Side : uint8_t { kBelow = 1, kAbove = 2 };
+
+Status check_fits(Context& ctx, const char* name, Scalar value, DType dtype, unsigned sides) {
+  if (!is_integer(dtype) || (dtype == DType::Int64 && !value.is_double())) return Status::Ok;
   const bool is_unsigned = dtype == DType::UInt8 || dtype >= DType::UInt16;
   const double limit = std::ldexp(1.0, 8 * static_cast<int>(element_size(dtype)) - (is_unsigned ? 0 : 1));
   const double number = value.to_double();
-  const bool fits = (number >= -limit && number < limit) || (dtype == DType::Int64 && !value.is_double());
+  // PyTorch lets a negative value wrap in an unsigned dtype, though not a bound.
+  const double lowest = is_unsigned && sides == kBelow ? 0 : -limit;
+  const bool fits = ((sides & kBelow) == 0 || number >= lowest) && ((sides & kAbove) == 0 || number < limit);
   WICK_CHECK(ctx, fits, InvalidArgument, "{} is {}, which {} cannot hold", name, number, dtype);
   return Status::Ok;
 }
 
 Status masked_fill(Context& ctx, const Tensor& self, const Tensor& mask, Scalar value, Tensor& out) {
   WICK_TRY(check_dtype(ctx, "mask", mask, DType::Bool));
-  WICK_TRY(check_fits(ctx, "value", value, self.dtype()));
+  WICK_TRY(check_fits(ctx, "value", value, self.dtype(), kBelow | kAbove));
   return elementwise(ctx, kWhere, {Operand::mask(mask), Operand::parameter(value), self}, out);
 }
 
@@ -58,9 +61,9 @@ constexpr Map kMaximum = kOnReals<larger, 2>.with_fast(&FastMaps::maximum);
 constexpr Map kMinimum = kOnReals<smaller, 2>.with_fast(&FastMaps::minimum);
 constexpr Map kClamp = kOnReals<clamped, 3>.with_fast(&FastMaps::clamp).with_rules(kNoBool);
 
-// A bound is an optional Scalar, or a pointer to a tensor.
-template <class Bound>
-Status clamp_between(Context& ctx, const Tensor& self, Bound min, Bound max, Tensor& out) {
+// `Bounds` are optional operands, or pointers to tensors.
+template <class Bounds>
+Status clamp_between(Context& ctx, const Tensor& self, Bounds min, Bounds max, Tensor& out) {
   if (min && max) return elementwise(ctx, kClamp, {self, *min, *max}, out);
   if (min) return elementwise(ctx, kMaximum, {self, *min}, out);
   if (max) return elementwise(ctx, kMinimum, {self, *max}, out);
@@ -71,16 +74,23 @@ using Bound = std::optional<Scalar>;
 
 Status clamp(Context& ctx, const Tensor& self, Bound min, Bound max, Tensor& out) {
   const DType promoted = promoted_dtype({self, min.value_or(false), max.value_or(false)});
-  if (min) WICK_TRY(check_fits(ctx, "min", *min, promoted));
-  if (max) WICK_TRY(check_fits(ctx, "max", *max, promoted));
-  return clamp_between(ctx, self, min, max, out);
+  if (min) WICK_TRY(check_fits(ctx, "min", *min, promoted, kAbove));
+  if (max) WICK_TRY(check_fits(ctx, "max", *max, promoted, kBelow));
+  // An integer bound that is too wide for the dtype must have no effect, so it must not wrap.
+  const auto operand = [&](Bound bound) -> std::optional<Operand> {
+    if (!bound) return std::nullopt;
+    return is_integer(self.dtype()) && is_integer(promoted) ? Operand::parameter(*bound) : *bound;
+  };
+  return clamp_between(ctx, self, operand(min), operand(max), out);
 }
 
-// Unlike clamp, it casts the bounds to the tensor's dtype.
+// Unlike clamp, it keeps an integer dtype, and truncates the bounds.
 Status hardtanh(Context& ctx, const Tensor& self, Scalar min, Scalar max, Tensor& out) {
-  WICK_TRY(check_fits(ctx, "min_val", min, self.dtype()));
-  WICK_TRY(check_fits(ctx, "max_val", max, self.dtype()));
-  return elementwise(ctx, kClamp, {self, Operand::parameter(min), Operand::parameter(max)}, out);
+  if (self.dtype() == DType::Bool) return unsupported_dtype(ctx, self.dtype());
+  if (!is_integer(self.dtype())) return clamp(ctx, self, min, max, out);
+  WICK_TRY(check_fits(ctx, "min_val", min, DType::Int64, kBelow | kAbove));
+  WICK_TRY(check_fits(ctx, "max_val", max, DType::Int64, kBelow | kAbove));
+  return clamp(ctx, self, scalar_as<int64_t>(min), scalar_as<int64_t>(max), out);
 }
 
 }  // namespace

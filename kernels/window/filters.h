@@ -4,12 +4,18 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/core/compute.h"
+
 namespace wick {
 
+/// OpenCV's INTER_AREA is `Area` if no axis grows, and otherwise `AreaEdges`, which blends at most two
+/// elements.
 enum class Filter : uint8_t {
   Nearest,
   Linear,
   Cubic,
+  Area,
+  AreaEdges,
   AntialiasedLinear,
   AntialiasedCubic,
   AntialiasedLanczos
@@ -22,6 +28,15 @@ T cubic_weight(T distance, T a) {
   return ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a;
 }
 
+/// The nearest number that a floating dtype has.
+template <class T>
+T rounded_to(DType dtype, T value) {
+  double narrow = 0;
+  store(&value, {dtype, &narrow}, 1);
+  load({dtype, &narrow}, &value, 1);
+  return value;
+}
+
 /// Neighbouring input elements.
 struct Taps {
   int32_t first, count;
@@ -31,8 +46,10 @@ struct Taps {
 template <class T>
 class AxisFilter {
  public:
-  /// `factor` is the scale factor that the model names, or 0.
-  AxisFilter(Filter filter, bool align_corners, ptrdiff_t in_size, ptrdiff_t out_size, double factor);
+  /// `factor` is the scale factor that the model names, or 0. Without antialiasing, the weights are
+  /// rounded to `precision`.
+  AxisFilter(Filter filter, bool align_corners, ptrdiff_t in_size, ptrdiff_t out_size, double factor,
+             DType precision = kDType<T>);
 
   size_t max_taps() const;
   /// Writes a weight for each of the taps.
@@ -43,11 +60,15 @@ class AxisFilter {
   T radius() const;
   Taps interpolating_taps(ptrdiff_t place, T* weights) const;
   Taps antialiasing_taps(ptrdiff_t place, T* weights) const;
-  int32_t clamped(T position) const;
+  Taps area_taps(ptrdiff_t place, T* weights) const;
+  Taps area_edge_taps(ptrdiff_t place, T* weights) const;
+  int32_t clamped(double position) const;
 
   Filter filter_;
   bool align_corners_;
+  DType precision_;
   ptrdiff_t in_size_;
+  double enlargement_;
   T step_;  // In the input, from one output element to the next.
 };
 

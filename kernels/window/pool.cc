@@ -7,6 +7,7 @@
 #include "kernels/core/fast_loops.h"
 #include "kernels/core/parallel.h"
 #include "kernels/window/fast_windows.h"
+#include "kernels/window/filters.h"
 
 namespace wick {
 namespace {
@@ -38,12 +39,7 @@ Reach adaptive_reach(int64_t place, int64_t places, int64_t size) {
 // PyTorch works this out in the dtype of the sample, and rounding decides which elements are taken.
 ptrdiff_t fractional_start(ConstRow sample_row, ptrdiff_t place, ptrdiff_t places, ptrdiff_t last_start) {
   if (place == places - 1) return last_start;
-  const auto rounded = [&](double value) {
-    double narrow = 0;
-    store(&value, {sample_row.dtype, &narrow}, 1);
-    load({sample_row.dtype, &narrow}, &value, 1);
-    return value;
-  };
+  const auto rounded = [&](double value) { return rounded_to(sample_row.dtype, value); };
   double sample = 0;
   load(sample_row, &sample, 1);
   const double stride =

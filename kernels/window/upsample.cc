@@ -22,18 +22,30 @@ struct Resize {
   // PyTorch filters uint8 images in fixed point, which doubles can follow exactly.
   bool is_fixed_point() const { return self->dtype() == DType::UInt8 && filter != Filter::Nearest; }
 
+  // PyTorch has other loops for small images, with rules of their own.
+  bool is_small(const Volume& to) const { return dims == 2 && to.sizes[1] + to.sizes[2] <= 128; }
+
+  // Whether an axis that keeps its size is copied, whatever its factor.
+  bool skips_same_size(const Volume& to) const {
+    if (filter == Filter::Nearest) return is_small(to);
+    if (filter == Filter::Cubic) return is_fixed_point();
+    return (filter != Filter::Area && filter != Filter::AreaEdges) || self->shape() == out->shape();
+  }
+
   template <class T>
   AxisFilter<T> along(int axis, const Volume& from, const Volume& to) const {
     const ptrdiff_t size = from.sizes[axis];
     const ptrdiff_t new_size = to.sizes[axis];
-    // Most of PyTorch's loops ignore the factor if the size stays, and some if it doubles.
-    const bool is_small = to.sizes[1] + to.sizes[2] <= 128;
-    const bool heeds_factor =
-        filter == Filter::Nearest ? !is_small : filter == Filter::Cubic && !is_fixed_point();
-    if (axis < kAxes - dims || (new_size == size && !heeds_factor))
+    if (axis < kAxes - dims || (new_size == size && skips_same_size(to)))
       return {Filter::Nearest, false, size, size, 0};
-    const bool doubles = filter == Filter::Nearest && is_small && new_size == 2 * size;
-    return {filter, align_corners, size, new_size, doubles ? 0 : factors[axis]};
+    const bool ignores_factor = filter == Filter::Nearest && is_small(to) && new_size == 2 * size;
+    const bool has_narrow_weights = is_half(self->dtype()) && !(filter == Filter::Linear && is_small(to));
+    return {filter,
+            align_corners,
+            size,
+            new_size,
+            ignores_factor ? 0 : factors[axis],
+            has_narrow_weights ? self->dtype() : kDType<T>};
   }
 };
 
@@ -229,6 +241,22 @@ Status nearest2d(Context& ctx, const Tensor& self, IntList output_size, Factor h
   return upsample2d<Filter::Nearest>(ctx, self, output_size, false, height, width, out);
 }
 
+Status inter_area2d(Context& ctx, const Tensor& self, IntList output_size, Factor height, Factor width,
+                    Tensor& out) {
+  Resize resize{&self, &out, Filter::Area, false, 2, {0, height.value_or(0), width.value_or(0)}};
+  int32_t sizes[kAxes] = {1, 1, 1};
+  WICK_TRY(check_spatial(ctx, self, 2, true));
+  WICK_TRY(read_per_axis(ctx, "output_size", output_size, 2, 1, false, sizes));
+  for (int axis = 1; axis < kAxes; ++axis) {
+    const double factor = resize.factors[axis];
+    const auto size = static_cast<double>(self.size(axis + 1));
+    WICK_CHECK(ctx, factor == 0 || std::floor(size * factor) == sizes[axis], InvalidArgument,
+               "a scale factor of {} does not turn a size of {} into {}", factor, size, sizes[axis]);
+    if (factor > 1 || sizes[axis] > size) resize.filter = Filter::AreaEdges;
+  }
+  return resize_to(ctx, resize, sizes);
+}
+
 Status trilinear3d(Context& ctx, const Tensor& self, IntList output_size, bool align_corners, Factor depth,
                    Factor height, Factor width, Tensor& out) {
   return resize_to(ctx,
@@ -283,6 +311,8 @@ extern constexpr Op kUpsampleBilinear2dAaOut =
     op<upsample2d<Filter::AntialiasedLinear>>("aten::_upsample_bilinear2d_aa.out", kAnyDimOrder);
 extern constexpr Op kUpsampleBicubic2dAaOut =
     op<upsample2d<Filter::AntialiasedCubic>>("aten::_upsample_bicubic2d_aa.out", kAnyDimOrder);
+extern constexpr Op kUpsampleInterArea2dOut =
+    op<inter_area2d>("aten::_upsample_inter_area2d.out", kAnyDimOrder);
 extern constexpr Op kUpsampleLanczos2dAaOut =
     op<upsample2d<Filter::AntialiasedLanczos>>("aten::_upsample_lanczos2d_aa.out", kAnyDimOrder);
 
