@@ -64,7 +64,9 @@ void pack_lanes(const PatchPanel& p, size_t first, size_t width, float* to) {
                         hn::And(used, hn::Ne(distances, hn::Mul(hn::Iota(words, 0), hn::Set(words, step)))));
   };
   const size_t spacing = lie_apart(1) ? 1 : lie_apart(2) ? 2 : 0;
-  const ptrdiff_t last_start = as_offset(p.image_size) - as_offset(spacing * kLanes);
+  // Whole loads must stay in the image, for the last channel of a tap as well as for the first.
+  const ptrdiff_t last_start =
+      as_offset(p.image_size) - as_offset(spacing * kLanes) - as_offset((rows - 1) / taps) * plane;
 
   linear::Position tap = p.first;
   for (size_t first_row = 0; first_row < std::min(taps, rows); ++first_row, tap.advance()) {
@@ -77,15 +79,19 @@ void pack_lanes(const PatchPanel& p, size_t first, size_t width, float* to) {
     const uint32_t shift = pixel_offset(g, z, y, x);
     const auto pixels =
         hn::BitCast(Ints(), hn::IfThenElseZero(inside, hn::Add(offsets, hn::Set(words, shift))));
-    const auto first_pixel = static_cast<int32_t>(p.offset[first] + shift);
-    ptrdiff_t channel = as_offset(tap.box) * plane;
-    for (size_t row = first_row; row < rows; row += taps, channel += plane) {
-      const ptrdiff_t start = channel + first_pixel;
-      const auto values = spacing == 0 || start < 0 || start > last_start
-                              ? hn::GatherIndex(d, image + channel, pixels)
-                          : spacing == 1 ? load_strided<1>(d, image + start)
-                                         : load_strided<2>(d, image + start);
-      hn::StoreU(hn::IfThenElseZero(mask, values), d, to + row * width);
+    const auto fill = [&](const auto& load) HWY_ATTR {
+      ptrdiff_t channel = as_offset(tap.box) * plane;
+      for (size_t row = first_row; row < rows; row += taps, channel += plane)
+        hn::StoreU(hn::IfThenElseZero(mask, load(channel)), d, to + row * width);
+    };
+    const ptrdiff_t start = static_cast<int32_t>(p.offset[first] + shift);
+    const ptrdiff_t first_start = as_offset(tap.box) * plane + start;
+    if (spacing == 0 || first_start < 0 || first_start > last_start) {
+      fill([&](ptrdiff_t channel) HWY_ATTR { return hn::GatherIndex(d, image + channel, pixels); });
+    } else if (spacing == 1) {
+      fill([&](ptrdiff_t channel) HWY_ATTR { return load_strided<1>(d, image + (channel + start)); });
+    } else {
+      fill([&](ptrdiff_t channel) HWY_ATTR { return load_strided<2>(d, image + (channel + start)); });
     }
   }
 }

@@ -46,7 +46,8 @@ constexpr size_t kFloatsPerLine = 16;
 
 void pack_rows(const Matrix& b, size_t k, size_t n, float* panels) {
   // A few rows at a time, so that both sides move through whole cache lines in order.
-  constexpr size_t kRowsAtOnce = 8;
+  constexpr size_t kRowsAtOnce = 4;
+  constexpr size_t kRowsAhead = 8;
   for (size_t top = 0; top < k; top += kRowsAtOnce) {
     const size_t rows = std::min(kRowsAtOnce, k - top);
     const ptrdiff_t stride = b.row_stride;
@@ -56,6 +57,7 @@ void pack_rows(const Matrix& b, size_t k, size_t n, float* panels) {
       const size_t columns = n - first;
       for (size_t row = 0; row < rows; ++row, to += kPanelWidth) {
         const float* line = from + as_offset(row) * stride;
+        if (top + row + kRowsAhead < k) hwy::Prefetch(line + as_offset(kRowsAhead) * stride);
 #pragma GCC unroll 4
         for (size_t j = 0; j < kPanelWidth; j += kLanes) {
           if (HWY_LIKELY(columns >= kPanelWidth)) {
