@@ -161,15 +161,29 @@ double upper_gamma(double a, double x) { return gamma_tails(a, x).upper; }
 constexpr auto erf_of = [](auto x) { return std::erf(x); };
 constexpr auto erfc_of = [](auto x) { return std::erfc(x); };
 
+// PyTorch rounds the angle to the type of x, which shows in the result: even the poles left of zero are
+// finite.
+constexpr auto trigamma = [](auto x) {
+  using T = decltype(x);
+  if (!(x < 0)) return static_cast<T>(polygamma(x, 1));
+  const double sine = std::sin(static_cast<T>(kPi) * x);
+  return static_cast<T>(kPi * kPi / (sine * sine) - polygamma(1.0 - x, 1));
+};
+
+constexpr uint8_t kSeriesCost = 100;
+
+constexpr Map kTrigamma = kRealFunction<trigamma>.with_cost(kSeriesCost);
 constexpr Map kErf = kRealFunction<erf_of>.with_fast(&FastMaps::erf);
 
 template <auto kFunction>
 constexpr auto call = [](auto... x) { return kFunction(x...); };
 template <auto kFunction, size_t kArity = 1>
-constexpr Map kInDouble = map_of<call<kFunction>, kArity, double>().with_rules(kToFloat).with_cost(100);
+constexpr Map kInDouble =
+    map_of<call<kFunction>, kArity, double>().with_rules(kToFloat).with_cost(kSeriesCost);
 
 Status polygamma_of_order(Context& ctx, int64_t n, const Tensor& self, Tensor& out) {
   WICK_CHECK(ctx, n >= 0, InvalidArgument, "n is {}, expected at least 0", n);
+  if (n == 1) return elementwise(ctx, kTrigamma, {self}, out);
   return elementwise(ctx, kInDouble<polygamma, 2>, {self, Operand::parameter(Scalar(n))}, out);
 }
 

@@ -159,16 +159,13 @@ for dtype in WIDE:
         case(name, values([1e-30, 14.9, 15.1, 200, 1e20, -14.3, -15.7, -300.25], dtype))
     case("aten::i0.out", values([0, -0.5, 3, 8, 24.9, -25.1, 80, math.nan], dtype))
     for n in (0, 1, 2, 5):
-        x = values([0, 0.1, 1, 7.5, 40, 1e6, -0.25, -6.75, math.nan], dtype)
-        # In float32, PyTorch loses digits to the sine of a large angle.
-        case("aten::polygamma.out", n, x, reference=lambda n, x: x.double().polygamma(n).to(x.dtype))
+        case("aten::polygamma.out", n, values([0, 0.1, 1, 7.5, 40, 1e6, -0.25, -6.95, -3, math.nan], dtype))
     for name in names("igamma.out igammac.out"):
         grid = values([-1, 0, 0.01, 1, 4.5, 60, math.inf], dtype)
         case(name, column(grid), grid)
 for name in names("igamma.out igammac.out"):
     for a in (9e4, 1e6, 1e12):
         case(name, values(a, F64), a + values([-2, 0, 0.1, 1], F64) * math.sqrt(a))
-case("aten::polygamma.out", 2, values([-3.0]))
 case("aten::polygamma.out", -1, randn(2), fails="n is -1")
 
 # Parts of numbers.
