@@ -58,6 +58,13 @@ TEST(Hazards, OnlyZerosOnTheImageAreFoldedIntoAConvolution) {
   }
 }
 
+TEST(Hazards, ADilatedMaxPoolStaysInsideItsImage) {
+  Net net;
+  net.add(K::MaxPool, {net.input(T::F32, {2, 5, 4, 8})});
+  net.last().window = {{3, 1, 2, 2, 4}, {2, 1}};
+  EXPECT_TRUE(works(net.finish()));
+}
+
 TEST(Hazards, DeadChainsAndUnusedInputs) {
   Net net;
   net.input(T::F32, {2});
@@ -94,8 +101,9 @@ TEST(Hazards, AnOperandThatComesToBeBroadcastIsNotOverwritten) {
 TEST(Hazards, TheScratchOfAMeanGrows) {
   for (const Type type : {T::F16, T::QInt8}) {
     Net net;
-    net.add(K::GlobalAveragePool, {net.add(K::Copy, {net.input(type, {24, 4, 4, 16})})});
-    EXPECT_TRUE(works(net.finish(), {{{1, 4, 4, 16}}, {{16, 1, 1, 16}}, {{24, 2, 1, 16}}}));
+    net.add(K::GlobalAveragePool, {net.add(K::Copy, {net.input(type, {24, 2, 1, 64})})});
+    // The last would fit the headroom that the one before it gets.
+    EXPECT_TRUE(works(net.finish(), {{{16, 2, 1, 64}}, {{17, 2, 1, 64}}, {}}));
   }
 }
 
