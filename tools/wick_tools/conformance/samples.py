@@ -9,6 +9,8 @@ from typing import Any
 
 import torch
 from torch.testing._internal import common_methods_invocations as opinfos
+from torch.testing._internal import common_utils
+from torch.testing._internal.opinfo import core
 from torch.testing._internal.opinfo.core import BinaryUfuncInfo, OpInfo, UnaryUfuncInfo
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_map, tree_map_only, tree_unflatten
 
@@ -16,6 +18,8 @@ from wick_tools.conformance.scope import in_scope
 
 # PyTorch's tests reseed around each random call, which would make every draw the same.
 opinfos.wrapper_set_seed = lambda op, *args, **kwargs: op(*args, **kwargs)
+# Each listing of samples searches the stack for the running test, which takes minutes in all.
+common_utils.extract_test_fn = core.extract_test_fn = lambda: None
 
 OPINFOS = {op.full_name: op for op in opinfos.op_db if in_scope(op.full_name)}
 DTYPE_GROUPS = {
