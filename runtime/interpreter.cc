@@ -21,6 +21,21 @@ Status test_condition(const Value& condition, bool& holds, Diagnostic& diag) {
   return Status::Ok;
 }
 
+// A move shares its source. But the exporter writes a reshape of a branch's result as a second tensor at
+// the place that it planned for that result, so the elements must be there too.
+void move(const MethodState& state, const Step& step) {
+  const Value& source = state.slots[step.operand];
+  state.slots[step.target].assign(source);
+  if (step.declared == nullptr || source.kind() != Kind::Tensor) return;
+  const Tensor& from = source.as_tensor();
+  Tensor& to = *step.declared;
+  const bool fits = from.dtype() == to.dtype() && from.shape() == to.shape() && !to.storage().read_only &&
+                    to.nbytes() <= std::min(from.storage().bytes, to.storage().bytes);
+  if (fits)
+    copy_reordered(to.shape(), to.element_bytes(), from.data(), from.dim_order(), to.mutable_data(),
+                   to.dim_order());
+}
+
 // Only a jump backwards can make a run longer than the method, so `looped` counts the steps jumped over.
 Status jump_if_false(const MethodState& state, const Step& step, size_t& next, uint64_t& looped,
                      Diagnostic& diag) {
@@ -69,7 +84,7 @@ Status interpret(MethodState& state, Diagnostic& diag) {
       status = call.run(ctx);
       if (status == Status::InvalidArgument && !call.is_prepared()) point_to_small_inputs(state, diag);
     } else if (step.kind == fb::InstructionBody::Move) {
-      state.slots[step.target].assign(state.slots[step.operand]);
+      move(state, step);
     } else if (step.kind == fb::InstructionBody::JumpIfFalse) {
       status = jump_if_false(state, step, next, looped, diag);
     } else if (state.slots[step.operand].kind() == Kind::Tensor) {

@@ -142,7 +142,12 @@ class Linker {
       return {kind, next_call_++, 0};
     }
     if (const fb::Move* move = instruction.body_as_Move()) {
-      return {kind, static_cast<uint32_t>(move->from()), static_cast<uint32_t>(move->to())};
+      Value& target = state_.slots[static_cast<size_t>(move->to())];
+      const bool has_place = target.kind() == Kind::Tensor && !target.as_tensor().is_dynamic() &&
+                             target.as_tensor().storage().bytes > 0 &&
+                             !target.as_tensor().storage().read_only;
+      return {kind, static_cast<uint32_t>(move->from()), static_cast<uint32_t>(move->to()),
+              has_place ? &target.as_tensor() : nullptr};
     }
     if (const fb::JumpIfFalse* jump = instruction.body_as_JumpIfFalse()) {
       return {kind, static_cast<uint32_t>(jump->condition()),
