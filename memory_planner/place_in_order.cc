@@ -12,7 +12,8 @@ class PlacedBuffers {
  public:
   PlacedBuffers(const std::vector<Buffer>& buffers, Order members)
       : buffers_(buffers), by_first_(std::move(members)), leaf_of_(buffers.size()) {
-    std::sort(by_first_.begin(), by_first_.end(), [&](uint32_t a, uint32_t b) { return buffers[a].first < buffers[b].first; });
+    std::sort(by_first_.begin(), by_first_.end(),
+              [&](uint32_t a, uint32_t b) { return buffers[a].first < buffers[b].first; });
     while (leaves_ < by_first_.size()) leaves_ *= 2;
     ends_.assign(2 * leaves_, 0);
     for (size_t i = 0; i < by_first_.size(); ++i) leaf_of_[by_first_[i]] = leaves_ + i;
@@ -55,7 +56,9 @@ uint64_t place_in_order(const std::vector<Buffer>& buffers, const Order& order, 
   for (; next != order.end() && budget > 0; ++next) {
     const Buffer& buffer = buffers[*next];
     taken.clear();
-    placed.for_each_live_with(buffer, [&](uint32_t other) { taken.emplace_back(offsets[other], offsets[other] + buffers[other].size); });
+    placed.for_each_live_with(buffer, [&](uint32_t other) {
+      taken.emplace_back(offsets[other], offsets[other] + buffers[other].size);
+    });
     std::sort(taken.begin(), taken.end());
     budget -= std::min<uint64_t>(budget, taken.size() + 1);
 

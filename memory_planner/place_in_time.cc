@@ -34,7 +34,8 @@ class FreeList {
 
   void give_back(uint64_t start, uint64_t end) {
     if (const auto after = by_start_.find(end); after != by_start_.end()) end = remove(end, after->second);
-    if (auto before = by_start_.lower_bound(start); before != by_start_.begin() && (--before)->second == start) {
+    if (auto before = by_start_.lower_bound(start);
+        before != by_start_.begin() && (--before)->second == start) {
       start = before->first;
       remove(start, before->second);
     }
@@ -65,7 +66,8 @@ class FreeList {
 
 }  // namespace
 
-uint64_t place_in_time(const std::vector<Buffer>& buffers, Order members, uint64_t base, std::vector<uint64_t>& offsets) {
+uint64_t place_in_time(const std::vector<Buffer>& buffers, Order members, uint64_t base,
+                       std::vector<uint64_t>& offsets) {
   // Of those that start together, the longest-lived go first, and so lowest.
   std::stable_sort(members.begin(), members.end(), [&](uint32_t a, uint32_t b) {
     return std::pair(buffers[a].first, buffers[b].last) < std::pair(buffers[b].first, buffers[a].last);

@@ -44,7 +44,8 @@ class Search {
     }
     best_.lower_bound = peak(buffers, [](const Buffer& buffer) { return buffer.size; });
     // Closing the last 0.4% is not worth a longer load.
-    const uint64_t padded_peak = peak(buffers, [](const Buffer& buffer) { return align_up(buffer.size, buffer.alignment); });
+    const uint64_t padded_peak =
+        peak(buffers, [](const Buffer& buffer) { return align_up(buffer.size, buffer.alignment); });
     target_ = padded_peak + padded_peak / 256;
     best_.arena_size = place_in_time(buffers, members_, 0, offsets_);
     best_.offsets = offsets_;
@@ -53,7 +54,9 @@ class Search {
   }
 
   Plan run() && {
-    const auto steps = [](const Buffer& buffer) { return static_cast<double>(buffer.last - buffer.first) + 1; };
+    const auto steps = [](const Buffer& buffer) {
+      return static_cast<double>(buffer.last - buffer.first) + 1;
+    };
     std::vector<Order> orders = {
         descending([&](const Buffer& buffer) { return std::pair(buffer.size, steps(buffer)); }),
         descending([&](const Buffer& buffer) { return static_cast<double>(buffer.size) * steps(buffer); }),
@@ -74,7 +77,8 @@ class Search {
   template <class Key>
   Order descending(const Key& key) const {
     Order order = members_;
-    std::stable_sort(order.begin(), order.end(), [&](uint32_t a, uint32_t b) { return key(buffers_[b]) < key(buffers_[a]); });
+    std::stable_sort(order.begin(), order.end(),
+                     [&](uint32_t a, uint32_t b) { return key(buffers_[b]) < key(buffers_[a]); });
     return order;
   }
 

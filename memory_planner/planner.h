@@ -8,6 +8,10 @@
 
 namespace wick::planner {
 
+constexpr uint64_t align_up(uint64_t offset, uint64_t alignment) {
+  return (offset + alignment - 1) & ~(alignment - 1);
+}
+
 struct Buffer {
   uint64_t size = 0;
   uint32_t alignment = 1;  ///< A power of two.

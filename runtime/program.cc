@@ -1,6 +1,7 @@
 #include <wick/program.h>
 
 #include "runtime/container.h"
+#include "runtime/format_version.h"
 #include "runtime/message.h"
 #include "runtime/program_internals.h"
 #include "runtime/value_loader.h"
@@ -87,6 +88,10 @@ Status Program::load(Bytes file, Diagnostic& diag) {
   WICK_TRY(verify_root(candidate.flatbuffer_, candidate.root_, diag));
   WICK_TRY(locate_segments(file, segment_base, tables_of(candidate.root_->segments()),
                            candidate.segment_region_, diag));
+  WICK_CHECK(diag, format_version_of(candidate) <= kFormatVersion, Unsupported,
+             "a later wick optimized this file: it has format version {}, but this one reads up to {}.\n"
+             "Upgrade wick, or use the file that was exported.",
+             format_version_of(candidate), kFormatVersion);
   return ProgramInternals::adopt(*this, candidate, diag);
 }
 
@@ -125,6 +130,16 @@ Status ProgramInternals::adopt(Program& program, const Program& candidate, Diagn
   WICK_TRY_AT(diag, verify_program(candidate, diag), "the file is damaged: ");
   program = candidate;
   return Status::Ok;
+}
+
+uint32_t format_version_of(const Program& program) {
+  const Tables<fb::Segment> segments = tables_of(ProgramInternals::root(program).segments());
+  for (const fb::NamedSegment& named : tables_of(ProgramInternals::root(program).named_segments())) {
+    if (text_of(named.key()) != kFormatVersionKey || named.segment() >= segments.size()) continue;
+    const Bytes entry = ProgramInternals::segment(program, named.segment()).bytes;
+    return entry.size() >= sizeof(uint32_t) ? read_number<uint32_t>(entry, 0) : 0;
+  }
+  return 0;
 }
 
 Blob ProgramInternals::segment(const Program& program, size_t index) {

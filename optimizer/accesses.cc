@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include <wick/xnnpack.h>
+
+#include "optimizer/lift.h"
+#include "optimizer/node_call.h"
+#include "runtime/backend.h"
+#include "runtime/flatbuffer.h"
+
+namespace wick::opt {
+namespace {
+
+bool mentions(const Argument& returned, const Argument& argument) {
+  if (argument.has_members()) return true;
+  return returned.var == argument.var ||
+         std::any_of(returned.members.begin(), returned.members.end(),
+                     [&](const Argument& member) { return member.var == argument.var; });
+}
+
+// `renamed` maps the return slot of an in-place operator to the tensor that it stands for from there on.
+Status mark_kernel(const Graph& graph, Node& node, std::unordered_map<VarId, VarId>& renamed,
+                   Diagnostic& diag) {
+  WICK_CHECK(diag, node.op != nullptr, Unsupported, "wick lacks the operator");
+  const Op& op = *node.op;
+  WICK_CHECK(diag, node.args.size() == op.arg_count(), InvalidProgram, "it has {} arguments, but takes {}",
+             node.args.size(), op.arg_count());
+  Argument returned;
+  if (!op.has(kNoReturnSlot)) {
+    returned = std::move(node.args.back());
+    node.args.pop_back();
+  }
+  // Passes rely on this when they take an argument for a tensor or a list.
+  WICK_TRY(NodeCall(graph, node).check_kinds(diag));
+  for (size_t i = 0; i < node.args.size(); ++i) {
+    if ((op.params[i] & kWritten) == 0) continue;
+    const bool keeps_elements = op.has(kInPlace) || (op.has(kUpdates) && !mentions(returned, node.args[i]));
+    node.args[i].access = keeps_elements ? Access::Update : Access::Write;
+  }
+  if (op.has(kInPlace) && returned.var != node.args[0].var) renamed[returned.var] = node.args[0].var;
+  return Status::Ok;
+}
+
+// Only the payload tells a delegate's outputs from the static views among its inputs.
+Status mark_delegate(Node& node, Diagnostic& diag) {
+  const std::string_view backend = text_of(node.exported_delegate->backend());
+  WICK_CHECK(diag, backend == xnnpack_backend().id, Unsupported, "it is for the backend '{}'", backend);
+  std::vector<uint32_t> outputs;
+  WICK_TRY(xnn::read_output_arguments(node.exported_payload, outputs, diag));
+  for (const uint32_t index : outputs) {
+    WICK_CHECK(diag, index < node.args.size() && node.args[index].kind == Kind::Tensor, InvalidProgram,
+               "its output, argument {}, is not a tensor", index);
+    node.args[index].access = Access::Write;
+  }
+  return Status::Ok;
+}
+
+Status mark_node(const Graph& graph, Node& node, std::unordered_map<VarId, VarId>& renamed,
+                 Diagnostic& diag) {
+  WICK_CHECK(diag, node.kind != NodeKind::Free, Unsupported, "it manages memory by itself");
+  if (node.kind == NodeKind::Kernel) return mark_kernel(graph, node, renamed, diag);
+  if (node.kind == NodeKind::Delegate) return mark_delegate(node, diag);
+  if (node.kind == NodeKind::Move) {
+    WICK_CHECK(diag, (node.args[0].kind == Kind::Tensor) == (node.args[1].kind == Kind::Tensor), Unsupported,
+               "it moves between a tensor and a number");
+    node.args[1].access = Access::Write;
+  }
+  return Status::Ok;
+}
+
+}  // namespace
+
+Status mark_accesses(Graph& graph, Diagnostic& diag) {
+  std::unordered_map<VarId, VarId> renamed;
+  const auto rename = [&](Argument& argument) {
+    for_each_var(argument, [&](VarId& id, Access /*access*/) {
+      if (const auto found = renamed.find(id); found != renamed.end()) id = found->second;
+    });
+  };
+  for (Node& node : graph.nodes) {
+    if (!renamed.empty()) std::for_each(node.args.begin(), node.args.end(), rename);
+    WICK_TRY_AT(diag, mark_node(graph, node, renamed, diag), "{}: ", node.name());
+  }
+  std::for_each(graph.outputs.begin(), graph.outputs.end(), rename);
+  return Status::Ok;
+}
+
+}  // namespace wick::opt

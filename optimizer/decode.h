@@ -1,0 +1,13 @@
+#pragma once
+
+#include <wick/program.h>
+
+#include "optimizer/graph.h"
+
+namespace wick::opt {
+
+/// A method as a graph that is not yet lifted. Written back, it is the same method.
+Status decode(const Program& program, MethodInfo method, Span<const DataFile> data_files, Graph& graph,
+              Diagnostic& diag);
+
+}  // namespace wick::opt

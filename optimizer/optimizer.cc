@@ -1,0 +1,92 @@
+#include "optimizer/optimizer.h"
+
+#include "optimizer/decode.h"
+#include "optimizer/executorch_support.h"
+#include "optimizer/footprint.h"
+#include "optimizer/lift.h"
+#include "optimizer/plan_memory.h"
+#include "optimizer/verifier.h"
+
+namespace wick::opt {
+namespace {
+
+constexpr char kPlanMemory[] = "plan_memory";
+
+Status transform(Graph& graph, const Verifier& verifier, Span<const Pass> passes, Workshop& workshop,
+                 uint64_t& lower_bound) {
+  const Options& options = workshop.options();
+  Diagnostic& diag = diagnostic_of(workshop);
+  const auto announce = [&](const char* pass, size_t done) {
+    if (options.on_progress) options.on_progress(graph.name(), pass, done, passes.size() + 1);
+  };
+  for (size_t i = 0; i < passes.size(); ++i) {
+    announce(passes[i].name, i);
+    WICK_TRY(passes[i].run(graph, workshop));
+    if (options.verify_each_pass || i + 1 == passes.size())
+      WICK_TRY(verifier.check(graph, passes[i].name, diag));
+  }
+  announce(kPlanMemory, passes.size());
+  WICK_TRY(plan_memory(graph, workshop, lower_bound));
+  return check_plan(graph, kPlanMemory, diag);
+}
+
+// Sets `left_because` if the exported method is the one to keep.
+Status improve(Span<const Pass> passes, Workshop& workshop, OptimizedMethod& method) {
+  Diagnostic& diag = diagnostic_of(workshop);
+  const uint64_t exported_bytes = method.graph.arena_bytes();
+  Verifier verifier;
+  Status status = lift(method.graph, diag);
+  if (status == Status::Ok && workshop.options().for_executorch)
+    declare_orders_as_executorch_writes(method.graph);
+  if (status == Status::Ok) status = verifier.start(method.graph, diag);
+  if (status == Status::Unsupported || status == Status::LimitExceeded) {
+    method.left_because = diag.message();
+    return Status::Ok;
+  }
+  WICK_TRY_AT(diag, status, "'{}' cannot run: ", method.graph.name());
+  WICK_TRY(transform(method.graph, verifier, passes, workshop, method.lower_bound));
+  if (!workshop.options().delegate && method.graph.arena_bytes() > exported_bytes)
+    method.left_because = "the exporter's plan is smaller";
+  return Status::Ok;
+}
+
+}  // namespace
+
+std::vector<Pass> passes_for(const Options& options) {
+  constexpr Pass kDropDeadCode{"drop_dead_code", drop_dead_code};
+  constexpr Pass kFoldConstants{"fold_constants", fold_constants};
+  constexpr Pass kFoldBatchNorms{"fold_batch_norms", fold_batch_norms};
+  std::vector<Pass> passes{
+      kDropDeadCode, {"remove_copies", remove_copies}, {"flatten_products", flatten_products}, kDropDeadCode};
+  if (options.delegate) {
+    passes.insert(passes.end(), {{"fold_constants_but_weights", fold_constants_but_weights},
+                                 kFoldBatchNorms,
+                                 {"widen_convolutions", widen_convolutions},
+                                 kDropDeadCode,
+                                 {"delegate_to_xnnpack", delegate_to_xnnpack},
+                                 kFoldConstants});
+  } else {
+    passes.insert(passes.end(), {kFoldConstants, kFoldBatchNorms});
+  }
+  passes.push_back(kDropDeadCode);
+  return passes;
+}
+
+Status optimize(const Program& program, MethodInfo method, Span<const Pass> passes, Workshop& workshop,
+                OptimizedMethod& result) {
+  const Options& options = workshop.options();
+  Diagnostic& diag = diagnostic_of(workshop);
+  result = {};
+  WICK_TRY(decode(program, method, options.data_files, result.graph, diag));
+  WICK_TRY(improve(passes, workshop, result));
+  if (!result.left_because.empty()) {
+    WICK_TRY(decode(program, method, options.data_files, result.graph, diag));
+    result.lower_bound = 0;
+  }
+  if (options.for_executorch) WICK_TRY(check_executorch_support(result.graph, diag));
+  if (options.memory_limit == 0) return Status::Ok;
+  NamedData named_data(program, options.data_files);
+  return check_limit(footprint_of(result.graph, named_data), options.memory_limit, diag);
+}
+
+}  // namespace wick::opt

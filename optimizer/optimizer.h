@@ -1,0 +1,36 @@
+// Turns a method into one that gives the same results sooner and in less memory. See docs/optimizer.md.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <wick/program.h>
+
+#include "optimizer/graph.h"
+#include "optimizer/passes/passes.h"
+#include "optimizer/workshop.h"
+
+namespace wick::opt {
+
+struct Pass {
+  const char* name;
+  PassFunction* run;
+};
+
+std::vector<Pass> passes_for(const Options& options);
+
+struct OptimizedMethod {
+  /// Planned, and ready to be written.
+  Graph graph;
+  /// If not empty, the graph is the method as it was exported, for this reason.
+  std::string left_because;
+  /// No plan for the graph has smaller arenas.
+  uint64_t lower_bound = 0;
+};
+
+/// Fails with LimitExceeded only if the memory limit is in the way.
+Status optimize(const Program& program, MethodInfo method, Span<const Pass> passes, Workshop& workshop,
+                OptimizedMethod& result);
+
+}  // namespace wick::opt

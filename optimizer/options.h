@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include <wick/program.h>
+
+namespace wick::opt {
+
+struct Options {
+  /// False delegates nothing, as for firmware.
+  bool delegate = true;
+  /// Keeps to what ExecuTorch's runtime can run, and delegates all that it can, as kernels are slow there.
+  bool for_executorch = false;
+  /// Without them, external weights are only referred to, and so stay exchangeable.
+  Span<const DataFile> data_files;
+  /// In bytes, for the planned memory of a method and, apart from that, for new weights. 0 means none.
+  uint64_t memory_limit = 0;
+  /// False verifies only the result.
+  bool verify_each_pass = true;
+
+  /// Called before each pass.
+  std::function<void(std::string_view method, const char* pass, size_t done, size_t total)> on_progress;
+  /// Told of the program's weights that have been read to make new ones, so their pages can be dropped.
+  std::function<void(Bytes)> on_weights_read;
+};
+
+}  // namespace wick::opt

@@ -1,0 +1,27 @@
+#include "optimizer/passes/passes.h"
+#include "optimizer/uses.h"
+
+namespace wick::opt {
+
+// A value is never read before it is written, even in a loop, so one sweep from the end finds all.
+Status drop_dead_code(Graph& graph, Workshop& /*workshop*/) {
+  const Uses uses(graph);
+  std::vector<bool> is_needed(graph.vars.size());
+  for (const Argument& output : graph.outputs)
+    for_each_var(output, [&](VarId id, Access /*access*/) { is_needed[id] = true; });
+  std::vector<bool> is_dead(graph.nodes.size());
+  for (size_t i = graph.nodes.size(); i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    bool is_live = !uses.is_pure(node);
+    for_each_write(node, [&](VarId id) { is_live = is_live || is_needed[id]; });
+    if (is_live) for_each_read(node, [&](VarId id) { is_needed[id] = true; });
+    is_dead[i] = !is_live;
+  }
+  graph.remove_nodes(is_dead);
+  for (VarId id = 0; id < graph.vars.size(); ++id) {
+    if (!is_needed[id] && graph.vars[id].role == Role::Constant) graph.vars[id].data = {};
+  }
+  return Status::Ok;
+}
+
+}  // namespace wick::opt

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <cmath>
+
+#include "optimizer/passes/passes.h"
+#include "optimizer/uses.h"
+
+namespace wick::opt {
+namespace {
+
+// aten::convolution(input, weight, bias, stride, padding, dilation, transposed, output_padding, groups, out)
+constexpr size_t kWeight = 1;
+constexpr size_t kBias = 2;
+constexpr size_t kTransposed = 6;
+constexpr size_t kGroups = 8;
+
+// What the two together do to each channel of the bare convolution.
+struct Affine {
+  std::vector<float> scale;
+  std::vector<float> shift;
+};
+
+bool is_known_float(const Var& var) { return var.is_known() && var.type.dtype == DType::Float32; }
+
+bool read_channels(const Graph& graph, const Argument& argument, double absent, std::vector<double>& values) {
+  std::fill(values.begin(), values.end(), absent);
+  if (argument.is_none()) return true;
+  const Var& var = graph.vars[argument.var];
+  if (!is_known_float(var) || var.type.numel() != values.size()) return false;
+  std::copy(var.elements<float>().begin(), var.elements<float>().end(), values.begin());
+  return true;
+}
+
+// aten::_native_batch_norm_legit_no_training(input, weight, bias, mean, variance, momentum, eps, out, ...)
+std::optional<Affine> affine_of(const Graph& graph, const Node& convolution, const Node& norm,
+                                size_t channels) {
+  std::vector<double> gain(channels), offset(channels), mean(channels), variance(channels),
+      bias(channels);  // NOLINT(readability-isolate-declaration)
+  const std::optional<double> eps = norm.args[6].as_double();
+  if (!eps || !read_channels(graph, norm.args[1], 1, gain) ||
+      !read_channels(graph, norm.args[2], 0, offset) || !read_channels(graph, norm.args[3], 0, mean) ||
+      !read_channels(graph, norm.args[4], 1, variance) ||
+      !read_channels(graph, convolution.args[kBias], 0, bias)) {
+    return std::nullopt;
+  }
+  Affine affine;
+  for (size_t c = 0; c < channels; ++c) {
+    const double scale = gain[c] / std::sqrt(variance[c] + *eps);
+    affine.scale.push_back(static_cast<float>(scale));
+    affine.shift.push_back(static_cast<float>((bias[c] - mean[c]) * scale + offset[c]));
+    if (!std::isfinite(affine.scale.back()) || !std::isfinite(affine.shift.back())) return std::nullopt;
+  }
+  return affine;
+}
+
+// Weights are [O, I / groups, ...], or [I, O / groups, ...] if transposed.
+void scale_weights(const Var& weights, bool transposed, size_t groups, const std::vector<float>& scale,
+                   float* out) {
+  const auto outer = static_cast<size_t>(weights.type.sizes[0]);
+  const size_t inner = transposed ? static_cast<size_t>(weights.type.sizes[1]) : 1;
+  const size_t length = weights.elements<float>().size() / (outer * inner);
+  const float* in = weights.elements<float>().data();
+  for (size_t block = 0; block < outer * inner; ++block, in += length, out += length) {
+    const float factor = scale[transposed ? block / inner / (outer / groups) * inner + block % inner : block];
+    std::transform(in, in + length, out, [factor](float weight) { return weight * factor; });
+  }
+}
+
+Status fold(Graph& graph, const Uses& uses, Workshop& workshop, Node& convolution, const Node& norm,
+            bool& folded) {
+  const VarId weights_id = convolution.args[kWeight].var;
+  const TensorType type = graph.type(weights_id);
+  const std::optional<int64_t> transposed = convolution.args[kTransposed].as_int();
+  const int64_t groups = convolution.args[kGroups].as_int().value_or(0);
+  if (!is_known_float(graph.vars[weights_id]) || !transposed || type.rank() < 3 || type.numel() == 0 ||
+      groups <= 0 || type.sizes[0] % groups != 0 ||
+      !(type.is_contiguous() || (*transposed == 0 && type.dim_order[0] == 0))) {
+    return Status::Ok;
+  }
+  const int64_t channels = *transposed != 0 ? type.sizes[1] * groups : type.sizes[0];
+  const TensorType& result = graph.type(norm.args[7].var);
+  if (result.dtype != DType::Float32 || result.rank() != type.rank() || result.sizes[1] != channels)
+    return Status::Ok;
+  const std::optional<Affine> affine = affine_of(graph, convolution, norm, static_cast<size_t>(channels));
+  if (!affine) return Status::Ok;
+
+  Data scaled;
+  WICK_TRY(workshop.allocate(type, scaled));
+  scale_weights(graph.vars[weights_id], *transposed != 0, static_cast<size_t>(groups), affine->scale,
+                static_cast<float*>(Workshop::writable(scaled)));
+  workshop.done_reading(graph.vars[weights_id], uses.read_count(weights_id) == 1);
+  convolution.args[kWeight] = Argument::tensor(graph.add_constant(type, std::move(scaled)));
+  convolution.args[kBias] = Argument::tensor(graph.add_constant(
+      TensorType::in_c_order(DType::Float32, {static_cast<int32_t>(channels)}), Data::copy(affine->shift)));
+  convolution.args.back() = norm.args[7];
+  folded = true;
+  return Status::Ok;
+}
+
+}  // namespace
+
+Status fold_batch_norms(Graph& graph, Workshop& workshop) {
+  const Uses uses(graph);
+  std::vector<bool> is_folded(graph.nodes.size());
+  for (NodeId index = 0; index < graph.nodes.size(); ++index) {
+    const Node& norm = graph.nodes[index];
+    if (!norm.is("aten::_native_batch_norm_legit_no_training.out") || !uses.is_pure(norm)) continue;
+    const VarId input = norm.args[0].var;
+    const NodeId producer = uses.producer(input);
+    const bool statistics_are_read =
+        uses.read_count(norm.args[8].var) + uses.read_count(norm.args[9].var) > 0;
+    if (producer == kNoNode || !graph.nodes[producer].is("aten::convolution.out") ||
+        uses.sole_reader(input) != index || statistics_are_read) {
+      continue;
+    }
+    bool folded = false;
+    WICK_TRY(fold(graph, uses, workshop, graph.nodes[producer], norm, folded));
+    is_folded[index] = folded;
+  }
+  graph.remove_nodes(is_folded);
+  return Status::Ok;
+}
+
+}  // namespace wick::opt

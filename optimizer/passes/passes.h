@@ -1,0 +1,38 @@
+// Each pass turns a lifted graph into one that gives the same results, up to rounding.
+#pragma once
+
+#include "optimizer/graph.h"
+#include "optimizer/workshop.h"
+
+namespace wick::opt {
+
+using PassFunction = Status(Graph& graph, Workshop& workshop);
+
+/// Drops the nodes whose results nothing reads.
+PassFunction drop_dead_code;
+
+/// Turns the copies that move no element into views or into nothing, and merges chains of
+/// permutations and of views.
+PassFunction remove_copies;
+
+/// Turns a batched product with one repeated matrix into a single product, which needs no copies of it.
+PassFunction flatten_products;
+
+/// Computes what depends only on constants, unless that would make the weights much larger.
+PassFunction fold_constants;
+
+/// The same, but it leaves transposed and quantized weights as they are for XNNPACK, which takes them so.
+PassFunction fold_constants_but_weights;
+
+/// Folds a batch norm into the weights of the convolution before it.
+PassFunction fold_batch_norms;
+
+/// Makes 1-d convolutions 2-d, which is all that XNNPACK has, along with the pointwise operators
+/// between them, so that the chain needs no reshape.
+PassFunction widen_convolutions;
+
+/// Replaces the runs of nodes that are faster on XNNPACK by delegates, with their activations and
+/// quantization fused, and gives the images between them the channels-last order.
+PassFunction delegate_to_xnnpack;
+
+}  // namespace wick::opt

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "optimizer/writer.h"
+
+namespace wick::opt {
+
+/// Collects the bytes of a program that is being written, and stores each only once.
+class SegmentTable {
+ public:
+  SegmentTable(const Program& source, Destination destination);
+
+  /// These return the data index for a tensor.
+  uint32_t add_constant(const Data& data);
+  uint32_t add_state(const Data& data);
+  /// Returns the segment's index.
+  uint32_t add_payload(const Data& data) { return add_segment(data); }
+  /// Returns the key by which the named data finds it.
+  std::string add_named(const Data& data, bool is_read_once = false);
+  void add_named(const std::string& key, const Data& data) { keys_[key] = add_segment(data); }
+
+  /// Ends the work, and writes the root table.
+  ProgramImage finish(flatbuffers::FlatBufferBuilder& builder,
+                      const std::vector<flatbuffers::Offset<fb::Method>>& methods) &&;
+
+ private:
+  // Equal bytes for a file. In memory, where reading all weights would cost time, the same address.
+  std::string identify(const Data& data);
+  uint32_t add_segment(const Data& data);
+
+  Destination destination_;
+  std::vector<SegmentImage> segments_;
+  std::map<std::string, uint32_t> keys_;
+  std::unordered_map<std::string, Data> known_;
+  std::unordered_map<const void*, std::pair<Data, std::string>> identified_;
+  std::unordered_map<std::string, uint32_t> constant_indices_;
+  std::vector<uint64_t> constant_offsets_{0};
+  std::vector<uint64_t> state_offsets_{0};
+  std::vector<uint8_t> state_;
+};
+
+}  // namespace wick::opt

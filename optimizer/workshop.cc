@@ -1,0 +1,38 @@
+#include "optimizer/workshop.h"
+
+#include <cstdlib>
+#include <cstring>
+
+namespace wick::opt {
+
+Status Workshop::allocate(const TensorType& type, Data& data) {
+  const uint64_t bytes = type.nbytes();
+  WICK_CHECK(*this, options_.memory_limit == 0 || *allocated_ + bytes <= options_.memory_limit, LimitExceeded,
+             "optimizing needs at least {} bytes for rewritten weights, but the memory limit is {}.\n"
+             "Raise the limit, or run the model as it is.",
+             *allocated_ + bytes, options_.memory_limit);
+  constexpr size_t kCacheLine = 64;
+  void* memory = nullptr;
+  const bool reserved = bytes < SIZE_MAX / 2 &&
+                        posix_memalign(&memory, kCacheLine, static_cast<size_t>(bytes) + kOverreadBytes) == 0;
+  WICK_CHECK(*this, reserved, OutOfMemory, "there is no memory for the {} bytes of a rewritten {} weight",
+             bytes, type.describe());
+  std::memset(static_cast<uint8_t*>(memory) + bytes, 0, kOverreadBytes);
+  *allocated_ += bytes;
+  const auto release = [allocated = allocated_, bytes](void* block) {
+    *allocated -= bytes;
+    std::free(block);
+  };
+  data = {{{static_cast<const uint8_t*>(memory), static_cast<size_t>(bytes)}, true},
+          {},
+          std::shared_ptr<void>(memory, release)};
+  return Status::Ok;
+}
+
+void Workshop::done_reading(Var& constant, bool is_last_use) const {
+  if (constant.data.owner == nullptr && options_.on_weights_read)
+    options_.on_weights_read(constant.data.blob.bytes);
+  if (constant.data.owner != nullptr && is_last_use) constant.data = {};
+}
+
+}  // namespace wick::opt

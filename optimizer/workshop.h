@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "optimizer/graph.h"
+#include "optimizer/options.h"
+
+namespace wick::opt {
+
+/// What a pass has at hand besides its graph: the options, the diagnostic, and memory for new weights.
+class Workshop {
+ public:
+  Workshop(const Options& options, Diagnostic& diag) : options_(options), diag_(diag) {}
+
+  const Options& options() const { return options_; }
+
+  /// Uninitialised memory for a new constant. It counts against the limit until its last copy is gone.
+  Status allocate(const TensorType& type, Data& data);
+  static void* writable(const Data& data) { return const_cast<uint8_t*>(data.blob.bytes.data()); }
+
+  /// Says that a constant's bytes have been read. If nothing else needs them, `is_last_use` frees them.
+  void done_reading(Var& constant, bool is_last_use) const;
+
+  friend Diagnostic& diagnostic_of(Workshop& workshop) { return workshop.diag_; }
+
+ private:
+  const Options& options_;
+  Diagnostic& diag_;
+  std::shared_ptr<uint64_t> allocated_ = std::make_shared<uint64_t>(0);
+};
+
+}  // namespace wick::opt
