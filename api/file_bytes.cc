@@ -91,12 +91,8 @@ Status FileBytes::copy(Bytes from, size_t capacity, Diagnostic& diag) {
 
 void FileBytes::drop_pages(Bytes part) const {
   // Anywhere else, dropping a page would turn it into zeros.
-  if (part.empty() || !mapped_.contains(part.begin()) || !mapped_.contains(part.end() - 1)) return;
-  uint8_t* const file = mapped_.bytes().data();
-  const size_t page = page_size();
-  const size_t first = (static_cast<size_t>(part.begin() - file) + page - 1) / page * page;
-  const size_t end = static_cast<size_t>(part.end() - file) / page * page;
-  if (first < end) madvise(file + first, end - first, MADV_DONTNEED);
+  if (!part.empty() && mapped_.contains(part.begin()) && mapped_.contains(part.end() - 1))
+    discard_pages(part);
 }
 
 }  // namespace wick

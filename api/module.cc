@@ -8,7 +8,7 @@
 #include <wick/xnnpack.h>
 
 #include "api/attempt.h"
-#include "api/loaded_method.h"
+#include "api/method_loader.h"
 #include "api/model_files.h"
 #include "api/worker_pool.h"
 #include "kernels/simd/fast_loops.h"
@@ -110,36 +110,25 @@ class Module::Impl {
   }
 
   Status find_or_load(std::string_view name, LoadedMethod*& found, Diagnostic& diag) {
-    for (const std::unique_ptr<LoadedMethod>& method : methods_) {
+    for (const std::shared_ptr<LoadedMethod>& method : methods_) {
       found = method.get();
       if (found->name() == name) return Status::Ok;
     }
-    auto method = std::make_unique<LoadedMethod>();
-    const Status status = load(name, *method, diag);
+    std::shared_ptr<LoadedMethod> method;
+    const Status status = wick::load_method(files_, name, options_, method_config(), method, diag);
     if (threads_ != nullptr) threads_->rest();
     WICK_TRY(status);
     found = methods_.emplace_back(std::move(method)).get();
     return Status::Ok;
   }
 
-  // Each method's Program is chosen here, so a method that is never used costs nothing.
-  Status load(std::string_view name, LoadedMethod& method, Diagnostic& diag) {
-    const Program& program = exported_program();
-    return method.load(program, name, method_config(), diag);
-  }
-
   MethodConfig method_config() {
     MethodConfig config;
     config.operators = all_operators();
     config.backends = backends_;
-    config.data_files = files_.data_files();
     config.threads = threads_;
     config.fast_loops = fast_loops();
     config.max_instructions = options_.max_instructions;
-    config.on_weights_packed = [](void* files, Bytes weights) {
-      static_cast<const ModelFiles*>(files)->drop_pages(weights);
-    };
-    config.on_weights_packed_context = &files_;
     return config;
   }
 
@@ -149,7 +138,7 @@ class Module::Impl {
   std::optional<WorkerPool> own_threads_;
   ThreadPool* threads_ = nullptr;
   std::atomic<bool> busy_{false};
-  std::vector<std::unique_ptr<LoadedMethod>> methods_;  // Last, as they borrow from the rest.
+  std::vector<std::shared_ptr<LoadedMethod>> methods_;  // Last, as they borrow from the rest.
 };
 
 Module::Module(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}

@@ -27,6 +27,14 @@ Mapping map_zeros(uint64_t bytes) {
 
 size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
 
+void discard_pages(Bytes bytes) {
+  const size_t page = page_size();
+  const size_t skipped = (page - reinterpret_cast<uintptr_t>(bytes.data()) % page) % page;
+  if (bytes.size() < skipped + page) return;
+  madvise(const_cast<uint8_t*>(bytes.data()) + skipped, (bytes.size() - skipped) / page * page,
+          MADV_DONTNEED);
+}
+
 Mapping::Mapping(void* address, size_t bytes) {
   if (address != MAP_FAILED) bytes_ = {static_cast<uint8_t*>(address), bytes};
 }

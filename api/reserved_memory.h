@@ -11,6 +11,9 @@ namespace wick {
 
 size_t page_size();
 
+/// Frees the RAM of the whole pages in `bytes`. Those of a file are read anew; others may turn into zeros.
+void discard_pages(Bytes bytes);
+
 /// Whole pages from mmap, which it unmaps.
 class Mapping {
  public:

@@ -7,6 +7,7 @@
 #include "api/attempt.h"
 #include "api/worker_pool.h"
 #include "cli/commands.h"
+#include "cli/size_flag.h"
 
 namespace wick::cli {
 namespace {
@@ -49,10 +50,26 @@ void add_count(CLI::App& parser, const char* flag, int most, int& count, const s
   parser.add_option(flag, count, help)->type_name("N")->check(check);
 }
 
-void add_run_flags(CLI::App& parser, RunOptions& options) {
-  parser.add_option("MODEL", options.model, "A program (.pte) or a bundled program (.bpte)")
+void add_model(CLI::App& parser, std::string& path) {
+  parser.add_option("MODEL", path, "A program (.pte) or a bundled program (.bpte)")
       ->type_name("")
       ->required();
+}
+
+void add_memory_limit(CLI::App& parser, uint64_t& limit) {
+  const auto set = [&limit](const std::string& text) { limit = parse_size(text).value_or(0); };
+  const auto check = [](const std::string& text) {
+    return parse_size(text) ? "" : format("'{}' is not a size such as 4096, 64K, 512M or 1.5G", text);
+  };
+  parser
+      .add_option_function<std::string>("--memory-limit", set,
+                                        "Fail if the tensors need more than this, such as 512M")
+      ->type_name("SIZE")
+      ->check(check);
+}
+
+void add_run_flags(CLI::App& parser, RunOptions& options) {
+  add_model(parser, options.model);
   parser.add_option("--method", options.method, "The method to run (default: forward, or the only one)")
       ->type_name("NAME");
   add_repeated(parser, "--input", "X", options.inputs, "The next input; repeat it for each, in order");
@@ -62,6 +79,7 @@ void add_run_flags(CLI::App& parser, RunOptions& options) {
   add_count(parser, "--threads", kMaxThreads, options.threads,
             "Threads to use (default: the performance cores)");
   parser.add_flag("--as-is", options.as_is, "Run the model as it was exported, without optimizing it");
+  add_memory_limit(parser, options.memory_limit);
   parser.footer(kInputHelp);
 }
 
@@ -69,6 +87,25 @@ void add_bench_flags(CLI::App& parser, BenchOptions& options) {
   add_run_flags(parser, options.run);
   add_count(parser, "--runs", kMaxRuns, options.runs, format("Runs to time (default: {})", options.runs));
   parser.add_flag("--json", options.json, "Print one JSON object");
+}
+
+void add_optimize_flags(CLI::App& parser, OptimizeOptions& options) {
+  add_model(parser, options.model);
+  parser.add_option("-o,--output", options.output, "Where to save the result, which may be MODEL itself")
+      ->type_name("OUT")
+      ->required();
+  const auto check = [](const std::string& text) {
+    return text == "xnnpack" || text == "portable" ? ""
+                                                   : format("'{}' is neither xnnpack nor portable", text);
+  };
+  parser
+      .add_option("--backend", options.backend,
+                  "xnnpack (default), or portable to delegate nothing, as for firmware")
+      ->type_name("NAME")
+      ->check(check);
+  parser.add_flag("--for-executorch", options.for_executorch, "Write only what ExecuTorch's runtime can run");
+  add_memory_limit(parser, options.memory_limit);
+  add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights that may be rewritten into OUT");
 }
 
 int usage_error(const CLI::App& app, const std::string& problem, const Console& console) {
@@ -85,6 +122,8 @@ int dispatch(const std::vector<std::string>& arguments, const Console& console) 
   const Command commands[] = {
       add_command(app, "run", "Run a method once, and show or save its outputs", add_run_flags, run),
       add_command(app, "bench", "Measure a method's time and memory", add_bench_flags, bench),
+      add_command(app, "optimize", "Save a model in the form that runs fastest", add_optimize_flags,
+                  optimize),
   };
   app.footer("Exit status: 0 success, 1 a bad model or input, 2 wrong usage.");
 

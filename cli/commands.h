@@ -1,6 +1,7 @@
 // The subcommands, each a function of its parsed flags.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct RunOptions {
   std::string output_dir;  // Empty to write nothing.
   int threads = 0;
   bool as_is = false;
+  uint64_t memory_limit = 0;
 };
 
 struct BenchOptions {
@@ -26,7 +28,17 @@ struct BenchOptions {
   bool json = false;
 };
 
+struct OptimizeOptions {
+  std::string model;
+  std::string output;
+  std::vector<std::string> data;
+  std::string backend = "xnnpack";
+  bool for_executorch = false;
+  uint64_t memory_limit = 0;
+};
+
 Status run(const RunOptions& options, const Console& console, Diagnostic& diag);
 Status bench(const BenchOptions& options, const Console& console, Diagnostic& diag);
+Status optimize(const OptimizeOptions& flags, const Console& console, Diagnostic& diag);
 
 }  // namespace wick::cli

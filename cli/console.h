@@ -15,6 +15,7 @@ namespace wick::cli {
 struct Console {
   std::ostream& out;
   std::ostream& err;
+  bool err_is_terminal = false;
 
   void note(std::string_view text) const;
   void error(std::string_view text) const;

@@ -22,6 +22,7 @@ Result<Job> Job::prepare(const RunOptions& options, const Console& console) {
   module_options.data_paths = options.data;
   module_options.threads = static_cast<size_t>(options.threads);
   module_options.optimize = !options.as_is;
+  module_options.memory_limit = options.memory_limit;
 
   const Stopwatch loading;
   Result<Module> module = Module::load(options.model, module_options);

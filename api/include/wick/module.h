@@ -31,8 +31,11 @@ struct ModuleOptions {
 
   /// A run fails when its loops have taken it through this many instructions.
   uint32_t max_instructions = 10'000'000;
-  /// False runs each method exactly as it was exported.
+  /// False runs each method exactly as it was exported. A file from `wick optimize` always runs as saved.
   bool optimize = true;
+  /// Loading a method fails if its tensors, at their bounds, would take more bytes than this, or the
+  /// weights that the optimizer rewrites would. 0 means no limit.
+  uint64_t memory_limit = 0;
 };
 
 /// A model, with the memory and threads to run it.

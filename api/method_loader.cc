@@ -1,0 +1,96 @@
+#include "api/method_loader.h"
+
+#include "optimizer/decode.h"
+#include "optimizer/footprint.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/writer.h"
+#include "runtime/format_version.h"
+
+namespace wick {
+namespace {
+
+// A method, and the program that it runs if that is not the model's own.
+class MethodWithProgram {
+ public:
+  explicit MethodWithProgram(const ModelFiles& files) : files_(files) {}
+
+  Status load_optimized(MethodInfo info, uint64_t memory_limit, const MethodConfig& config,
+                        bool& is_over_limit, Diagnostic& diag) {
+    const Status status = optimize(info, memory_limit, diag);
+    is_over_limit = status == Status::LimitExceeded;
+    WICK_TRY(status);
+    return load(optimized_.program(), info.name(), config, diag);
+  }
+
+  Status load_as_is(MethodInfo info, uint64_t memory_limit, const MethodConfig& config, Diagnostic& diag) {
+    if (memory_limit > 0) WICK_TRY(opt::check_limit(footprint_of(info), memory_limit, diag));
+    const Status status = load(files_.program(), info.name(), config, diag);
+    if (status == Status::OutOfMemory) opt::append_largest_tensors(footprint_of(info), diag);
+    return status;
+  }
+
+  LoadedMethod& method() { return method_; }
+
+ private:
+  Status optimize(MethodInfo info, uint64_t memory_limit, Diagnostic& diag) {
+    opt::Options options;
+    options.data_files = files_.data_files();
+    options.memory_limit = memory_limit;
+    options.verify_each_pass = false;
+    options.on_weights_read = [&](Bytes weights) { files_.drop_pages(weights); };
+    opt::Workshop workshop(options, diag);
+    opt::OptimizedMethod result;
+    const std::vector<opt::Pass> passes = opt::passes_for(options);
+    WICK_TRY(opt::optimize(files_.program(), info, passes, workshop, result));
+    if (!result.left_because.empty()) return Status::Unsupported;
+    return optimized_.load(opt::write_program(files_.program(), {&result.graph}, opt::Destination::Memory),
+                           diag);
+  }
+
+  Status load(const Program& program, std::string_view name, MethodConfig config, Diagnostic& diag) {
+    config.data_files = files_.data_files();
+    config.on_weights_packed = [](void* context, Bytes weights) {
+      const auto& self = *static_cast<const MethodWithProgram*>(context);
+      self.optimized_.is_read_once(weights) ? discard_pages(weights) : self.files_.drop_pages(weights);
+    };
+    config.on_weights_packed_context = this;
+    return method_.load(program, name, config, diag);
+  }
+
+  // Empty for a method that cannot be decoded, which the loader then refuses with the reason.
+  opt::Footprint footprint_of(MethodInfo info) const {
+    opt::Graph graph;
+    Diagnostic ignored;
+    NamedData named_data(files_.program(), files_.data_files());
+    return opt::decode(files_.program(), info, {}, graph, ignored) == Status::Ok
+               ? opt::footprint_of(graph, named_data)
+               : opt::Footprint();
+  }
+
+  const ModelFiles& files_;
+  opt::ProgramInMemory optimized_;
+  LoadedMethod method_;
+};
+
+}  // namespace
+
+Status load_method(const ModelFiles& files, std::string_view name, const ModuleOptions& options,
+                   const MethodConfig& config, std::shared_ptr<LoadedMethod>& method, Diagnostic& diag) {
+  MethodInfo info;
+  WICK_TRY(files.program().find_method(name, info, diag));
+  auto loaded = std::make_shared<MethodWithProgram>(files);
+  bool is_optimized = false;
+  if (options.optimize && format_version_of(files.program()) == 0) {
+    bool is_over_limit = false;
+    const Status status = loaded->load_optimized(info, options.memory_limit, config, is_over_limit, diag);
+    if (is_over_limit) return status;
+    is_optimized = status == Status::Ok;
+    // If the fault is the model's, the message should speak of the instructions that were exported.
+    if (!is_optimized) loaded = std::make_shared<MethodWithProgram>(files);
+  }
+  if (!is_optimized) WICK_TRY(loaded->load_as_is(info, options.memory_limit, config, diag));
+  method = {loaded, &loaded->method()};
+  return Status::Ok;
+}
+
+}  // namespace wick
