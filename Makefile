@@ -3,7 +3,7 @@
 CACHE := $(or $(WICK_CACHE_DIR),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wick)
 PYTHON := PYTHONPATH=tools "$(CACHE)/venv/bin/python"
 
-.PHONY: build test run lint format core-check asan check-all fixtures record conformance bench examples clean
+.PHONY: build test run lint format core-check asan check-all fixtures record conformance bench examples peer clean
 .PHONY: configure venv lint-tools
 # Ninja uses every core already, and the targets share one build folder.
 .NOTPARALLEL:
@@ -35,7 +35,7 @@ asan: configure
 	cmake --build --preset asan
 	ctest --preset asan --parallel 2
 
-check-all: test lint core-check asan conformance examples
+check-all: test lint core-check asan conformance examples peer
 
 fixtures: venv
 	$(PYTHON) -m wick_tools.fixtures $(ARGS)
@@ -52,6 +52,9 @@ bench: build venv
 examples: build venv
 	$(PYTHON) examples/resnet18/classify.py
 	$(PYTHON) examples/minilm/similarity.py
+
+peer: build venv
+	$(PYTHON) -m wick_tools.peer --wick build/wick
 
 clean:
 	rm -rf build

@@ -1,0 +1,1 @@
+wick_executable(optimizer_scaling SOURCES optimizer_scaling.cc LIBRARIES wick wick_optimizer)

@@ -1,0 +1,1 @@
+wick_test(optimizer_test LIBRARIES wick_optimizer wick_commands wick_test_support)

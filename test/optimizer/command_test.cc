@@ -1,0 +1,150 @@
+// `wick optimize`, and the files that it writes.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "cli/command_line.h"
+#include "cli/size_flag.h"
+#include "runtime/format_version.h"
+#include "runtime/program_internals.h"
+#include "test/optimizer/harness.h"
+#include "test/support/files.h"
+#include "test/support/fixtures.h"
+
+namespace wick::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using Words = std::vector<std::string>;
+
+struct Outcome {
+  int status;
+  std::string out, err;
+};
+
+Outcome optimize(const std::string& model, const std::string& output, Words flags = {},
+                 bool on_terminal = false) {
+  flags.insert(flags.begin(), {"optimize", model, "-o", output});
+  std::ostringstream out;
+  std::ostringstream err;
+  const int status = cli::run_command_line(flags, {out, err, on_terminal});
+  return {status, out.str(), err.str()};
+}
+
+std::string check_as(Fixture fixture, const std::string& path) {
+  fixture.path = path;
+  Result<Module> module = fixture.load();
+  return module ? fixture.check(*module) : module.error().message();
+}
+
+TEST(Optimize, EveryFixtureGivesPyTorchsResultsWhenSaved) {
+  const TemporaryFolder folder;
+  const std::string saved = folder.path("saved.pte");
+  for (const Fixture& fixture : all_fixtures()) {
+    std::vector<Words> variants{{}, {"--backend", "portable"}, {"--for-executorch"}};
+    if (!fixture.data_paths.empty()) variants.push_back({"--data", fixture.data_paths[0]});
+    for (const Words& flags : variants) {
+      SCOPED_TRACE(fixture.name + " " + testing::PrintToString(flags));
+      const Outcome outcome = optimize(fixture.path, saved, flags);
+      ASSERT_EQ(outcome.status, 0) << outcome.err;
+      EXPECT_THAT(outcome.out, testing::Not(HasSubstr("left as it was")));
+      EXPECT_EQ(check_as(fixture, saved), "");
+      // Again, and onto itself.
+      ASSERT_EQ(optimize(saved, saved, flags).status, 0);
+      EXPECT_EQ(check_as(fixture, saved), "");
+    }
+  }
+}
+
+TEST(Optimize, PortablePlansAreNoLargerThanTheExporters) {
+  for (const Fixture& fixture : all_fixtures()) {
+    const Optimized optimized(read_file(fixture.path), portable());
+    for (size_t i = 0; i < optimized.methods.size(); ++i) {
+      const MethodInfo exported = optimized.source.program.method(i);
+      uint64_t before = 0;
+      for (size_t arena = 0; arena < exported.arena_count(); ++arena) before += exported.arena_bytes(arena);
+      EXPECT_LE(optimized.methods[i].graph.arena_bytes(), before) << fixture.name;
+      for (const opt::Node& node : optimized.methods[i].graph.nodes)
+        EXPECT_EQ(node.subgraph, nullptr) << fixture.name;
+    }
+  }
+}
+
+TEST(Optimize, ReportsBeforeAndAfterAndWhy) {
+  const TemporaryFolder folder;
+  const Outcome outcome = optimize(fixture_path("transformer_portable.pte"), folder.path("out.pte"));
+  EXPECT_THAT(outcome.out, ContainsRegex("instructions +[0-9]+ +[0-9]+\n"));
+  EXPECT_THAT(outcome.out, ContainsRegex("operators delegated +0% \\(0 of [0-9]+\\) +[1-9][0-9]*% "));
+  EXPECT_THAT(outcome.out, ContainsRegex("arena +[0-9]+ bytes"));
+  EXPECT_THAT(outcome.out, HasSubstr("x aten::embedding.out: XNNPACK has nothing faster for it\n"));
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST(Optimize, ShowsProgressOnATerminalAndErasesIt) {
+  const TemporaryFolder folder;
+  const Outcome outcome = optimize(fixture_path("cnn_portable.pte"), folder.path("out.pte"), {}, true);
+  EXPECT_THAT(outcome.err, HasSubstr("forward: fold_batch_norms"));
+  EXPECT_THAT(outcome.err, testing::EndsWith("\r\x1b[K"));
+}
+
+TEST(Optimize, IsDeterministic) {
+  const File file = read_fixture("lstm_portable.pte");
+  EXPECT_EQ(Optimized(file).file(), Optimized(file).file());
+}
+
+TEST(Optimize, AFailureLeavesTheOldFile) {
+  const TemporaryFolder folder;
+  const std::string old = folder.write("out.pte", buffer_of("old"));
+  const std::string model = fixture_path("conv_huge_bound_portable.pte");
+  const Outcome over_limit = optimize(model, old, {"--memory-limit", "64M"});
+  EXPECT_EQ(over_limit.status, 1);
+  EXPECT_THAT(over_limit.err, HasSubstr("the memory limit is 67108864 bytes"));
+  EXPECT_EQ(optimize(old, old).status, 1);
+  EXPECT_EQ(optimize(model, folder.path("absent/out.pte")).status, 1);
+  EXPECT_EQ(optimize(model, old, {"--memory-limit", "lots"}).status, 2);
+  EXPECT_EQ(optimize(model, old, {"--backend", "gpu"}).status, 2);
+  EXPECT_EQ(read_file(old), buffer_of("old"));
+  EXPECT_EQ(folder.names(), Words{"out.pte"});
+}
+
+TEST(Optimize, ReadsSizes) {
+  const std::pair<const char*, uint64_t> good[] = {{"4096", 4096},       {"12b", 12},
+                                                   {"64K", 65536},       {"1.5G", 3U << 29},
+                                                   {"512 MB", 1U << 29}, {"2tib", uint64_t{1} << 41}};
+  for (const auto& [text, bytes] : good) EXPECT_EQ(cli::parse_size(text), bytes) << text;
+  for (const char* text :
+       {"", "0", "-1", "M", ".", "1.2.3", "5X", "5iB", "5MM", "1e3", "0.1", "99999999999T"}) {
+    EXPECT_EQ(cli::parse_size(text), std::nullopt) << text;
+  }
+}
+
+// Users have files like these. They are never written anew: a later format adds a folder.
+TEST(SavedFiles, OfEveryFormatVersionStillRun) {
+  for (uint32_t version = 1; version <= kFormatVersion; ++version) {
+    for (const char* name :
+         {"cnn_int8_portable", "cnn_portable", "cond_portable", "external_weights_portable",
+          "kv_cache_initialized_portable", "transformer_portable", "two_methods_xnnpack"}) {
+      const std::string path = fixture_path("saved/" + std::to_string(version) + "/" + name + ".pte");
+      EXPECT_EQ(format_version_of(Model(read_file(path)).program), version) << path;
+      EXPECT_EQ(check_as(fixture(name), path), "") << path;
+    }
+  }
+}
+
+TEST(SavedFiles, OfALaterVersionAreRefused) {
+  Model model(Optimized(read_fixture("mlp_portable.pte")).file());
+  ASSERT_EQ(format_version_of(model.program), kFormatVersion);
+  for (const fb::NamedSegment& named : tables_of(ProgramInternals::root(model.program).named_segments())) {
+    if (text_of(named.key()) != kFormatVersionKey) continue;
+    ++model.bytes[static_cast<size_t>(ProgramInternals::segment(model.program, named.segment()).bytes.data() -
+                                      model.bytes.data())];
+  }
+  EXPECT_THAT(Module::from_buffer(model.bytes).error().message(),
+              HasSubstr("it has format version " + std::to_string(kFormatVersion + 1) +
+                        ", but this one reads up to"));
+}
+
+}  // namespace
+}  // namespace wick::test

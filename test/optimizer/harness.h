@@ -1,0 +1,57 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <string>
+#include <vector>
+
+#include "optimizer/optimizer.h"
+
+namespace wick::test {
+
+using File = std::vector<uint8_t>;
+
+/// From test/fixtures.
+File read_fixture(const std::string& name);
+File file_of(const Program& source, const std::vector<const opt::Graph*>& methods);
+std::vector<float> random_floats(std::mt19937& random, size_t count, float low, float high);
+
+struct Model {
+  explicit Model(File file);
+  Model(const Model&) = delete;
+
+  File bytes;
+  Program program;
+};
+
+opt::Options portable();
+opt::Options for_executorch();
+
+/// Every method of a file, optimized with the verifier after each pass.
+struct Optimized {
+  explicit Optimized(File file, const opt::Options& options = {})
+      : Optimized(std::move(file), options, opt::passes_for(options)) {}
+  Optimized(File file, const opt::Options& options, const std::vector<opt::Pass>& passes);
+
+  const opt::Graph& graph() const { return methods.front().graph; }
+  /// The first method's nodes but for views and sizes, like "relu [Conv Add] cat", with delegates in
+  /// brackets.
+  std::string outline() const;
+  File file() const;
+
+  Model source;
+  std::vector<opt::OptimizedMethod> methods;
+  Status status = Status::Ok;
+  std::string message;
+};
+
+/// The shapes of the float32 inputs of one run.
+using InputShapes = std::vector<Shape>;
+
+/// Whether `forward` of `subject`, loaded with the default options, gives over a series of runs on random
+/// inputs what that of `reference` gives as it is. The tolerance is a share of the largest element, or of 1.
+testing::AssertionResult runs_alike(const File& reference, const File& subject,
+                                    const std::vector<InputShapes>& runs, double tolerance = 1e-5);
+
+}  // namespace wick::test
