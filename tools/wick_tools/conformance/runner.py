@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from wick_tools import command
-from wick_tools.conformance.compare import difference
+from wick_tools.conformance.compare import close, difference
 from wick_tools.conformance.store import Output, Record, Store
 
 MODE_FLAGS = {"as-is": ["--as-is"], "optimized": []}
@@ -17,6 +17,7 @@ class Verdict(Enum):
     """From best to worst."""
 
     PASS = "pass"
+    ROUNDING = "matches float64 only"
     EXPORTER = "changed by the exporter"
     REFUSED = "refused at load"
     FAILED = "failed at run"
@@ -53,6 +54,9 @@ def judge_output(got: np.ndarray, arrays: dict[str, np.ndarray], output: Output)
         if difference(got, arrays | {"want": arrays["edge"]}, output) is None:
             return Outcome(Verdict.EXPORTER, f"{reason}; PyTorch gives wick's result for the exported graph")
         reason += "; PyTorch gives a third result for the exported graph"
+    if "double" in arrays and got.shape == arrays["want"].shape and got.dtype == arrays["want"].dtype:
+        if close(got, arrays["double"], output).all():
+            return Outcome(Verdict.ROUNDING, f"{reason}; PyTorch gives wick's result in float64")
     return Outcome(Verdict.WRONG, reason)
 
 
