@@ -59,6 +59,12 @@ void for_each_stretch(const Tensor& tensor, const Tensor& mask, const Shape& sha
 Status masked_select(Context& ctx, const Tensor& self, const Tensor& mask, Tensor& out) {
   WICK_TRY(check_masked(ctx, self, mask));
   WICK_TRY(check_dtype(ctx, "the output", out, self.dtype()));
+  // The exporter bounds the result by `self` alone, so such a model would fail once the mask selects more.
+  const int64_t planned = out.bounds().numel();
+  WICK_CHECK(ctx, planned != self.bounds().numel() || joint_shape(self, mask).numel() <= planned, Unsupported,
+             "a mask of shape {} can select more than the {} elements that the exporter planned for.\n"
+             "Expand the tensor to the mask's shape in the model, and export it again.",
+             mask.shape(), planned);
   return ctx.then([&self, &mask, &out](Context& run) {
     const Shape shape = joint_shape(self, mask);
     WICK_TRY(run.resize(out, {static_cast<int64_t>(count_selected(mask, shape))}));

@@ -1,6 +1,7 @@
 WICK_OP(kEmbeddingBagForwardOnlyOut)
 WICK_OP(kEmbeddingBagOut)
 WICK_OP(kEmbeddingOut)
+WICK_OP(kEmbeddingRenormOut)
 WICK_OP(kGatherOut)
 WICK_OP(kIndexAddOut)
 WICK_OP(kIndexCopyOut)

@@ -43,6 +43,11 @@ struct Constant {
   }
 };
 
+Status new_empty_strided(Context& ctx, const Tensor& /*self*/, IntList size, IntList /*stride*/,
+                         Tensor& out) {
+  return full(ctx, size, 0, out);
+}
+
 // -1 if the step leads away from the end, or the length is no int64.
 int64_t range_length(Scalar start, Scalar end, Scalar step) {
   if (start.is_double() || end.is_double() || step.is_double()) {
@@ -163,6 +168,7 @@ extern constexpr Op kOnesOut = op<Constant<1>::sized>("aten::ones.out", kAnyDimO
 extern constexpr Op kEmptyOut = op<Constant<0, MemoryFormat>::sized>("aten::empty.out", kAnyDimOrder);
 extern constexpr Op kEmptyStridedOut =
     op<Constant<0, IntList>::sized>("aten::empty_strided.out", kAnyDimOrder);
+extern constexpr Op kNewEmptyStridedOut = op<new_empty_strided>("aten::new_empty_strided.out", kAnyDimOrder);
 extern constexpr Op kEmptyPermutedOut =
     op<Constant<0, IntList>::sized>("aten::empty_permuted.out", kAnyDimOrder);
 extern constexpr Op kEmptyDimOrderOut =

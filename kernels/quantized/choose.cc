@@ -21,7 +21,7 @@ struct Rounder {
   DType dtype;
 
   float operator()(float value) const {
-    if (dtype != DType::Float32) convert_via({DType::Float32, &value}, dtype, {DType::Float32, &value}, 1);
+    round_to(dtype, &value, 1);
     return value;
   }
 };

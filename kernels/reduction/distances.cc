@@ -1,29 +1,58 @@
-// Distances between the rows of matrices, in any p-norm.
+// Distances between tensors, or between the rows of matrices, in any p-norm.
 #include <cmath>
+#include <utility>
 
 #include "kernels/core/cursor.h"
 #include "kernels/core/parallel.h"
-#include "kernels/reduction/folds.h"
+#include "kernels/core/strided_copy.h"
 #include "kernels/reduction/lanes.h"
+#include "kernels/reduction/p_norm.h"
 
 namespace wick::ops {
 namespace {
 
 template <class T>
-T distance(const T* a, const T* b, size_t length, double p) {
-  const auto sum_of = [&](auto term) {
-    double sum = 0;
-    for (size_t i = 0; i < length; ++i) sum += term(std::abs(a[i] - b[i]));
-    return sum;
-  };
-  if (p == 0) return static_cast<T>(sum_of([](T x) { return std::min(std::ceil(x), T(1)); }));
-  if (p == 1) return static_cast<T>(sum_of([](T x) { return x; }));
-  if (p == 2) return static_cast<T>(std::sqrt(sum_of([](T x) { return x * x; })));
-  if (!std::isinf(p))
-    return static_cast<T>(std::pow(sum_of([p](double x) { return std::pow(x, p); }), 1 / p));
-  T largest = 0;
-  for (size_t i = 0; i < length; ++i) largest = Max::combine(largest, std::abs(a[i] - b[i]));
-  return largest;
+auto distance(const T* a, const T* b, size_t length, double p) {
+  const auto gap = [=](size_t i) { return std::abs(a[i] - b[i]); };
+  return static_cast<decltype(gap(0))>(p_norm(length, p, gap));
+}
+
+// Between rows, PyTorch's count of differences is NaN if one of them is.
+template <class T>
+T row_distance(const T* a, const T* b, size_t length, double p) {
+  return p == 0 && is_nan(distance(a, b, length, 1)) ? NAN : distance(a, b, length, p);
+}
+
+template <class T>
+Status dist_as(Context& ctx, const Tensor& self, const Tensor& other, size_t count, double p, Tensor& out) {
+  return ctx.then([&self, &other, count, p, copies = ctx.reserve<T>(count, 2), &out](Context& run) {
+    Shape shape = self.shape();
+    WICK_TRY(broadcast_with(run, shape, other.shape()));
+    T* a = run[copies];
+    T* b = a + count;
+    for (const auto& [tensor, copy] : {std::pair(&self, a), std::pair(&other, b)}) {
+      copy_strided(run, shape, {tensor->dtype(), tensor->data(), broadcast_strides(*tensor, shape)},
+                   {kDType<T>, copy, dense_strides(shape)});
+    }
+    fill(distance(a, b, count, p), mutable_row_of(out), 1);
+    return Status::Ok;
+  });
+}
+
+Status dist(Context& ctx, const Tensor& self, const Tensor& other, double p, Tensor& out) {
+  WICK_TRY(check_numeric(ctx, self.dtype()));
+  WICK_TRY(check_numeric(ctx, other.dtype()));
+  const DType dtype = Promotion().add(self).add(other).result();
+  WICK_TRY(check_floating(ctx, real_dtype(dtype)));
+  WICK_TRY(set_output(ctx, out, real_dtype(dtype), {}));
+  Shape shape = self.shape();
+  WICK_TRY(broadcast_with(ctx, shape, other.shape()));
+  WICK_CHECK(ctx, shape.numel() >= 0 && shape.numel() <= PTRDIFF_MAX, InvalidArgument,
+             "the broadcast shape {} is too large", shape);
+  const auto prepare = is_complex(dtype)         ? dist_as<Complex128>
+                       : dtype == DType::Float64 ? dist_as<double>
+                                                 : dist_as<float>;
+  return prepare(ctx, self, other, static_cast<size_t>(shape.numel()), p, out);
 }
 
 Status check_power(Context& ctx, double p) {
@@ -56,7 +85,7 @@ void all_pairs(Context& ctx, const InputAs<T>& x1, const InputAs<T>& x2, double 
       T* results = out.data(ctx) + row * columns;
       for (size_t j = 0; j < columns; ++j)
         results[j] =
-            length > 0 ? distance(a + a_row.offset(), b + b_matrix.offset() + j * length, length, p) : 0;
+            length > 0 ? row_distance(a + a_row.offset(), b + b_matrix.offset() + j * length, length, p) : 0;
     }
   };
   parallel_for(ctx, out.tensor().numel() / columns, 4 * columns * length, each);
@@ -93,7 +122,7 @@ void later_pairs(Context& ctx, const InputAs<T>& self, double p, const OutputAs<
     T* result = out.data(ctx) + begin * (2 * rows - begin - 1) / 2;
     for (size_t i = begin; i < end; ++i) {
       for (size_t j = i + 1; j < rows; ++j)
-        *result++ = distance(data + i * length, data + j * length, length, p);
+        *result++ = row_distance(data + i * length, data + j * length, length, p);
     }
   });
   out.commit(ctx);
@@ -113,6 +142,7 @@ Status pdist(Context& ctx, const Tensor& self, double p, Tensor& out) {
 
 }  // namespace
 
+extern constexpr Op kDistOut = op<dist>("aten::dist.out", kAnyDimOrder);
 extern constexpr Op kCdistForwardOut = op<cdist>("aten::_cdist_forward.out");
 extern constexpr Op kPdistForwardOut = op<pdist>("aten::_pdist_forward.out");
 

@@ -46,6 +46,12 @@ RowOf<Void> skip(RowOf<Void> row, size_t count) {
 /// As convert(), with each value first cast to `via`.
 void convert_via(ConstRow from, DType via, Row to, size_t count, const FastLoops* fast = nullptr);
 
+/// Gives each value the nearest one that `dtype` has.
+template <class T>
+void round_to(DType dtype, T* values, size_t count) {
+  if (dtype != kDType<T>) convert_via({kDType<T>, values}, dtype, {kDType<T>, values}, count);
+}
+
 template <class T>
 T load_one(ConstRow from) {
   T value{};

@@ -95,7 +95,8 @@ Status running_extreme(Context& ctx, const Tensor& self, int64_t dim, Tensor& va
 Status logcumsumexp(Context& ctx, const Tensor& self, int64_t dim, Tensor& out) {
   WICK_TRY(check_floating(ctx, real_dtype(self.dtype())));
   WICK_TRY(check_dtype(ctx, "the output", out, self.dtype()));
-  const ScanLane each = is_complex(self.dtype()) ? scan_lane<LogSumExp, Complex128> : scan_lane<LogSumExp, double>;
+  const ScanLane each =
+      is_complex(self.dtype()) ? scan_lane<LogSumExp, Complex128> : scan_lane<LogSumExp, double>;
   return scan(ctx, self, dim, each, out, nullptr);
 }
 

@@ -66,7 +66,9 @@ TEST(Random, DrawsFollowTheirDistribution) {
       {"aten::normal.Tensor_float_out", {filled(3), 2, none(), floats}, normal_3_2},
       {"aten::normal.float_Tensor_out", {3, filled(2), none(), floats}, normal_3_2},
       {"aten::normal.Tensor_Tensor_out", {f32({1}, {3}), filled(2), none(), floats}, normal_3_2},
-      {"aten::log_normal.out", {like, 3, 2, none(), floats}, [](double x) { return normal_3_2(std::log(x)); }},
+      {"aten::log_normal.out",
+       {like, 3, 2, none(), floats},
+       [](double x) { return normal_3_2(std::log(x)); }},
       {"aten::cauchy.out",
        {like, 3, 2, none(), floats},
        [](double x) { return 0.5 + std::atan((x - 3) / 2) / M_PI; }},
@@ -120,8 +122,9 @@ TEST(Random, RoundingNeverReachesTheUpperEnd) {
 }
 
 TEST(Random, DropoutsMaskSaysWhatWasKept) {
-  const Result result = call("aten::native_dropout.out", {filled(0.5), 0.5, true, out(DType::Float32, {kDraws}),
-                                                          out(DType::Bool, {kDraws})});
+  const Result result =
+      call("aten::native_dropout.out",
+           {filled(0.5), 0.5, true, out(DType::Float32, {kDraws}), out(DType::Bool, {kDraws})});
   ASSERT_EQ(result.error, "");
   EXPECT_TRUE(result.outs[0].numbers() == result.outs[1].numbers());
 }

@@ -20,7 +20,8 @@ Conditions vectors_and_threads() {
   return conditions;
 }
 
-void expect_like_portable(const char* name, const std::vector<Literal>& args, const Tolerance& tolerance = {}) {
+void expect_like_portable(const char* name, const std::vector<Literal>& args,
+                          const Tolerance& tolerance = {}) {
   const Result portable = call(name, args);
   const Result fast = call(name, args, vectors_and_threads());
   ASSERT_EQ(portable.error + fast.error, "") << name;
@@ -75,7 +76,8 @@ TEST(FastRows, NormsMatchThePortableLoops) {
       const Literal result = out(dtype, {2, n});
       const Literal statistic = out(kFloat, {2, 1});
       for (const auto& [w, b] : {std::pair(weight, bias), {none(), bias}, {weight, none()}})
-        expect_like_portable("aten::native_layer_norm.out", {x, ints({n}), w, b, 0.1, result, statistic, statistic});
+        expect_like_portable("aten::native_layer_norm.out",
+                             {x, ints({n}), w, b, 0.1, result, statistic, statistic});
       expect_like_portable("aten::_native_batch_norm_legit_no_training.out",
                            {x, weight, bias, bias, weight, 0.1, 0.1, result, unused, unused});
       expect_like_portable("aten::native_group_norm.out",
@@ -95,10 +97,10 @@ TEST(FastRows, QuantizationMatchesThePortableLoops) {
         expect_like_portable("quantized_decomposed::quantize_per_tensor.out",
                              {with_last(x, last), 2.0, 3, low, low + 255, dtype, out(dtype, {n})});
       }
-      expect_like_portable(
-          "quantized_decomposed::dequantize_per_tensor.out",
-          {random_tensor(dtype, {n}, 2, low, low + 256), 0.1, 3, low, low + 255, dtype, none(), out(kFloat, {n})},
-          kExact);
+      expect_like_portable("quantized_decomposed::dequantize_per_tensor.out",
+                           {random_tensor(dtype, {n}, 2, low, low + 256), 0.1, 3, low, low + 255, dtype,
+                            none(), out(kFloat, {n})},
+                           kExact);
     }
   }
 }
@@ -127,7 +129,8 @@ TEST(Reductions, TheFirstExtremeIsFoundInAnyBlock) {
     for (const int place : {0, 255, 512, 4096, 4998}) {
       Numbers numbers(5000, -1);
       numbers.back() = numbers[static_cast<size_t>(place)] = 7;
-      EXPECT_TRUE(gives("aten::argmax.out", {tensor(dtype, {5000}, numbers), 0, false}, i64({}, {1.0 * place})));
+      EXPECT_TRUE(
+          gives("aten::argmax.out", {tensor(dtype, {5000}, numbers), 0, false}, i64({}, {1.0 * place})));
     }
   }
 }

@@ -26,6 +26,7 @@ case("aten::zero.out", special())
 case("aten::empty.out", [2, 3], shape_only=True)
 case("aten::empty_like.out", randn(2, 3), shape_only=True)
 case("aten::empty_strided.out", [2, 3], [1, 2], shape_only=True)
+case("aten::new_empty_strided.out", ints(1), [2, 3], [1, 2], shape_only=True)
 case("aten::empty_permuted.out", [2, 3], [1, 0], shape_only=True)
 case("dim_order_ops::_empty_dim_order.out", [2, 3], None, reference=lambda s, _: empty(*s), shape_only=True)
 for size in (0, 1, 3):
@@ -38,7 +39,14 @@ for dtype in REALS:
     case("aten::arange.start_out", 20, 3, -4, dtype=dtype)
     case("aten::linspace.out", 1.5, 20, 7, dtype=dtype)
     case("aten::logspace.out", 0, 6, 4, 2.0, dtype=dtype)
-for arguments in [(0, 1, 0.1), (-1.5, 2.2, 0.7), (3, 3, 1), (2**62, 2**62 + 3, 2), (0, 300, 1), (False, True, 1)]:
+for arguments in [
+    (0, 1, 0.1),
+    (-1.5, 2.2, 0.7),
+    (3, 3, 1),
+    (2**62, 2**62 + 3, 2),
+    (0, 300, 1),
+    (False, True, 1),
+]:
     case("aten::arange.start_out", *arguments)
 case("aten::arange.start_out", 0.5, 5.7, 2, dtype=torch.int32)
 case("aten::arange.start_out", 0.5, 5.7, 2, dtype=torch.int64)

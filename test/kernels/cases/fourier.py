@@ -17,7 +17,9 @@ for dims in ([0], [1], [0, 2], [2, 0], [0, 1, 2]):
     case("aten::_fft_r2c.out", randn(3, 2, 4), dims, 2, True)
     case("aten::_fft_c2r.out", randn(3, 3, 3, dtype=C64), dims, 1, 4 + len(dims) % 2)
 for length in (6, 37):
-    case("aten::_fft_c2c.out", randn(length, dtype=C128), [0], 2, False, rtol=1e-12, atol=1e-13, why="tighter")
+    case(
+        "aten::_fft_c2c.out", randn(length, dtype=C128), [0], 2, False, rtol=1e-12, atol=1e-13, why="tighter"
+    )
 case("aten::_fft_r2c.out", randn(2, 5, dtype=torch.float64), [0, 1], 0, False)
 case("aten::_fft_c2r.out", randn(2, 3, dtype=C128), [0, 1], 0, 4)
 case("aten::_fft_c2c.out", randn(3, dtype=C64), [], 0, True)
@@ -31,4 +33,11 @@ for name, *arguments, out, message in [
     ("c2c", randn(2, dtype=C64), [0, 0], 0, True, empty(2, dtype=C64), "listed twice"),
     ("c2r", randn(2, dtype=C64), [0], 0, 8, empty(8), "too short"),
 ]:
-    case(f"aten::_fft_{name}.out", *arguments, out=out, fails=message, reference=lambda *_: None, torch_accepts=True)
+    case(
+        f"aten::_fft_{name}.out",
+        *arguments,
+        out=out,
+        fails=message,
+        reference=lambda *_: None,
+        torch_accepts=True,
+    )

@@ -35,6 +35,11 @@ case("aten::embedding.out", counting(4, 2), values([0, 4]), out=empty(2, 2), fai
 case("aten::embedding.out", counting(4, 2), values([-1]), out=empty(1, 2), fails=out_of_range(-1, 0, 4))
 case("aten::embedding.out", counting(4, 2), values([1.0]), out=empty(1, 2), fails="expected int64 or int32")
 case("aten::embedding.out", counting(4), values([1]), fails="rank")
+for dtype in FLOATS:
+    case("aten::embedding_renorm.out", randn(4, 3, dtype=dtype), values([[3, 0], [3, -2]]), 1.0, 2.0)
+for p in (0.0, 1.0, 2.5, math.inf):
+    case("aten::embedding_renorm.out", counting(3, 2), values([0, 2], torch.int32), 1.5, p)
+case("aten::embedding_renorm.out", counting(3, 2), values([3]), 1.0, 2.0, fails=out_of_range(3, 0, 3))
 for dim in (0, 1, -1):
     case("aten::index_select.out", counting(3, 3, 5), dim, values([2, 0, 2, 1]))
     case("aten::gather.out", counting(3, 4, 3), dim, below(3, 2, 3, 2))
@@ -63,7 +68,13 @@ for dtype in DTYPES:
     case("aten::scatter_add.out", table, 0, index, randn(2, 4, dtype=dtype))
     case("aten::index_add.out", table, 0, values([2, 0, 2]), randn(3, 4, dtype=dtype))
 for dtype in ONE_OF_EACH_SIZE:
-    case("aten::scatter.src_out", randn(2, 4, dtype=dtype), -1, values([[3, 0], [1, 2]]), randn(3, 3, dtype=dtype))
+    case(
+        "aten::scatter.src_out",
+        randn(2, 4, dtype=dtype),
+        -1,
+        values([[3, 0], [1, 2]]),
+        randn(3, 3, dtype=dtype),
+    )
     case("aten::index_copy.out", randn(3, 5, dtype=dtype), 0, values([2, 0]), randn(2, 5, dtype=dtype))
 for reduce in REDUCTIONS:
     for include_self in (True, False):
@@ -85,8 +96,18 @@ case("aten::index_add.out", LARGE, 0, FIRST, ONES)
 case("aten::index_put.out", LARGE, [FIRST], ONES, True)
 case("aten::put.out", LARGE, FIRST, ONES, True)
 case("aten::scatter_reduce.two_out", bools(3), 0, below(3, 5), bools(5), "amin")
-case("aten::scatter_reduce.two_out", randn(2), 0, below(2, 2), randn(2), "median", fails="'median' is unknown")
-case("aten::scatter_reduce.two_out", special(torch.complex64), 0, values([0]), special(torch.complex64), "amax", fails="complex64")
+case(
+    "aten::scatter_reduce.two_out", randn(2), 0, below(2, 2), randn(2), "median", fails="'median' is unknown"
+)
+case(
+    "aten::scatter_reduce.two_out",
+    special(torch.complex64),
+    0,
+    values([0]),
+    special(torch.complex64),
+    "amax",
+    fails="complex64",
+)
 for reduce in ("add", "multiply"):
     case("aten::scatter.reduce_out", randn(3), 0, values([1, 1, 2]), randn(3), reduce=reduce)
     case("aten::scatter.value_reduce_out", ints(3), 0, values([1, 1, 2]), 3, reduce=reduce)
@@ -161,13 +182,20 @@ case("aten::index_put_", counting(3), [values([0, 1])], ints(2), fails="values h
 for dtype in ONE_OF_EACH_SIZE:
     case("aten::masked_select.out", randn(3, 5, dtype=dtype), bools(3, 5))
     case("aten::masked_scatter.out", randn(2, 4, dtype=dtype), bools(2, 4), randn(3, 3, dtype=dtype))
-for shape, mask_shape in [((2, 3), (3,)), ((3,), (2, 1)), ((2, 1, 2), (3, 1)), ((), ()), ((0, 2), (2,))]:
+for shape, mask_shape in [((2, 3), (3,)), ((3,), (5, 1)), ((2, 1, 2), (5, 1)), ((), ()), ((0, 2), (2,))]:
     case("aten::masked_select.out", counting(*shape), counting(*mask_shape) % 2 == 0)
     case("aten::masked_scatter.out", counting(*shape), counting(*mask_shape) % 2 == 0, -counting(12))
 case("aten::masked_select.out", randn(3), counting(3) < 0)
+case("aten::masked_select.out", randn(3), bools(2, 3), fails="more than the 3 elements", torch_accepts=True)
 case("aten::masked_select.out", randn(3), bools(2), fails="broadcast")
 case("aten::masked_select.out", randn(3), ints(3), fails="mask has dtype")
-case("aten::masked_scatter.out", randn(3), counting(3) > 0, randn(1), fails="selects 2 places, but source has 1")
+case(
+    "aten::masked_scatter.out",
+    randn(3),
+    counting(3) > 0,
+    randn(1),
+    fails="selects 2 places, but source has 1",
+)
 for dtype in DTYPES:
     case("aten::nonzero.out", special(dtype))
 for x in (bools(2, 3, 4), values(1), values(0), empty(0, 2), empty(2, 2), values([0, 1j])):
@@ -186,7 +214,9 @@ def embedding_bag(weight, indices, offsets, by_frequency, mode, sparse, scales, 
     """PyTorch leaves the extra outputs unset where its backward pass has no use for them."""
     arguments = (weight, indices, offsets, by_frequency)
     rows, *_ = torch.ops.aten._embedding_bag(*arguments, mode, sparse, scales, has_last, padding)
-    _, bag_of_index, bag_size, winners = torch.ops.aten._embedding_bag(*arguments, 2, sparse, None, has_last, padding)
+    _, bag_of_index, bag_size, winners = torch.ops.aten._embedding_bag(
+        *arguments, 2, sparse, None, has_last, padding
+    )
     bag_size = bag_size[: len(rows)]
     return rows, bag_of_index, bag_size, winners if mode == 2 else torch.zeros_like(bag_size)
 

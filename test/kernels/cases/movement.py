@@ -85,7 +85,15 @@ refuses("aten::permute_copy.out", [(2, 3), [0], "permutation"], [(2, 3), [1, -1]
 each("aten::transpose_copy.int_out", [(2, 3, 4), 0, -1], [(2, 3), 1, 1], [(), 0, -1])
 each("aten::t_copy.out", [(2, 3)], [(3,)], [()])
 refuses("aten::t_copy.out", [(1, 2, 3), "rank at most 2"])
-SLICES = [(1, 1, 4), (-1, None, None, 2), (1, -4, HUGE, 3), (1, -HUGE, -1), (1, 4, 2), (0, 9, 12), (1, 1, 5, 2**40)]
+SLICES = [
+    (1, 1, 4),
+    (-1, None, None, 2),
+    (1, -4, HUGE, 3),
+    (1, -HUGE, -1),
+    (1, 4, 2),
+    (0, 9, 12),
+    (1, 1, 5, 2**40),
+]
 for arguments in SLICES:
     case("aten::slice_copy.Tensor_out", counting(2, 5, 3), *arguments)
     part = torch.ops.aten.slice(counting(2, 5, 3), *arguments)
@@ -99,7 +107,9 @@ refuses("aten::select_copy.int_out", [(2, 3), 0, -3, "index -3"], [(0,), 0, 0, "
 each("aten::select_scatter.out", [(2, 3, 2), randn(2, 2), 1, -2], [(3,), ints(), 0, 2])
 refuses("aten::select_scatter.out", [(2, 3), randn(2), 0, 0, "src has shape"])
 each("aten::narrow_copy.out", [(2, 5), 1, 1, 3], [(2, 5), -1, -2, 2], [(2, 5), 0, 2, 0])
-refuses("aten::narrow_copy.out", [(5,), 0, 3, 3, "do not fit"], [(5,), 0, -6, 1, "fit"], [(5,), 0, 1, -1, "fit"])
+refuses(
+    "aten::narrow_copy.out", [(5,), 0, 3, 3, "do not fit"], [(5,), 0, -6, 1, "fit"], [(5,), 0, 1, -1, "fit"]
+)
 each("aten::expand_copy.out", [(3, 1), [2, -1, 4]], [(), [2, 2]], [(1, 2), [0, 2]], [(2, 1, 2), [2, 3, 2]])
 refuses("aten::expand_copy.out", [(2,), [3], "broadcast"], [(2, 2), [2], "broadcast"])
 refuses("aten::expand_copy.out", [(2,), [-1, 2], "impossible"], [(1,), [HUGE, HUGE], "impossible"])
@@ -108,7 +118,14 @@ for offset in (0, 1, -2, 4, -9, HUGE):
     case("aten::diagonal_copy.out", counting(3, 2, 4), offset, 0, -1)
     case("aten::diagonal_scatter.out", counting(3, 4), -counting(3, 4).diagonal(offset, 1, 0), offset, 1, 0)
 refuses("aten::diagonal_copy.out", [(2, 2), 0, 1, -1, "both dimensions"], [(), 0, 0, -1, "both dimensions"])
-each("aten::unfold_copy.out", [(2, 7), 1, 3, 2], [(5, 2), 0, 2, 9], [(3,), 0, 0, 1], [(), 0, 1, 1], [(), 0, 0, 1])
+each(
+    "aten::unfold_copy.out",
+    [(2, 7), 1, 3, 2],
+    [(5, 2), 0, 2, 9],
+    [(3,), 0, 0, 1],
+    [(), 0, 1, 1],
+    [(), 0, 0, 1],
+)
 refuses("aten::unfold_copy.out", [(3,), 0, 4, 1, "window of 4"], [(3,), 0, 1, 0, "step is 0"])
 for order in [(0, 1), (1, 0)]:
     base = in_order(counting(3, 4), *order)
@@ -146,11 +163,15 @@ case("aten::stack.out", [randn(2), randn(3)], out=empty(2, 2), fails="expected [
 each("aten::split_copy.Tensor_out", [(3,), 7], [(0, 2), 0], [(0, 2), 3])
 refuses("aten::split_copy.Tensor_out", [(4,), 0, "pieces of 0"], [(4,), 1, "makes 4 pieces"], out=[empty(4)])
 each("aten::split_with_sizes_copy.out", [(2, 5), [1, 0, 4], -1], [(3, 2), [3]])
-refuses("aten::split_with_sizes_copy.out", [(4,), [3], "cannot split"], [(4,), [5, -1], "split"], out=[empty(4)])
+refuses(
+    "aten::split_with_sizes_copy.out", [(4,), [3], "cannot split"], [(4,), [5, -1], "split"], out=[empty(4)]
+)
 
 # Rearranging.
 each("aten::repeat.out", [(2, 3), [2, 1]], [(2, 1, 2), [2, 2, 3, 2]], [(), [3]], [(), []], [(2,), [0]])
-refuses("aten::repeat.out", [(2, 3), [2], "cannot repeat"], [(2,), [-1], "repeat"], [(4,), [HUGE // 2], "repeat"])
+refuses(
+    "aten::repeat.out", [(2, 3), [2], "cannot repeat"], [(2,), [-1], "repeat"], [(4,), [HUGE // 2], "repeat"]
+)
 each(
     "aten::roll.out",
     [(3, 4), [5]],
@@ -166,7 +187,9 @@ each("aten::pixel_shuffle.out", [(2, 8, 2, 3), 2], [(9, 1, 2), 3], [(2, 1, 1), 1
 each("aten::pixel_unshuffle.out", [(2, 2, 4, 6), 2], [(1, 3, 6), 3])
 # On a CPU PyTorch returns an empty input as it is, but the exporter plans for the shape by the definition.
 case("aten::pixel_unshuffle.out", empty(0, 1, 2, 2), 2, reference=lambda x, _: x.reshape(0, 4, 1, 1))
-refuses("aten::pixel_shuffle.out", [(3, 2, 2), 2, "factor of 2"], [(4, 1, 1), 0, "factor"], [(4, 1), 2, "rank"])
+refuses(
+    "aten::pixel_shuffle.out", [(3, 2, 2), 2, "factor of 2"], [(4, 1, 1), 0, "factor"], [(4, 1), 2, "rank"]
+)
 refuses("aten::pixel_unshuffle.out", [(1, 2, 3), 2, "factor of 2"], [(1, 2, 2), -1, "factor"])
 each("aten::channel_shuffle.out", [(2, 6, 2, 1), 2], [(1, 6, 2), 3])
 refuses("aten::channel_shuffle.out", [(1, 6, 2), 4, "4 groups"])
@@ -199,10 +222,18 @@ refuses(
     [(2,), [HUGE, HUGE], "out of range"],
 )
 for kind in ("reflection", "replication"):
-    each(f"aten::{kind}_pad1d.out", [(2, 4), [3, 2]], [(1, 2, 4), [-1, 3]], [(1, 4), [3, -2]], [(0, 1, 2), [1, 1]])
+    each(
+        f"aten::{kind}_pad1d.out",
+        [(2, 4), [3, 2]],
+        [(1, 2, 4), [-1, 3]],
+        [(1, 4), [3, -2]],
+        [(0, 1, 2), [1, 1]],
+    )
     each(f"aten::{kind}_pad1d.out", [(1, 4), [-5, 3]], [(1, 4), [3, -5]])
     each(f"aten::{kind}_pad2d.out", [(2, 2, 3, 3), [1, 2, 2, 0]], [(1, 3, 4), [-1, 2, 1, -1]])
-    each(f"aten::{kind}_pad3d.out", [(1, 1, 2, 3, 2), [1, 1, 2, 1, 1, 1]], [(2, 2, 2, 2), [0, 1, -1, 0, 1, 0]])
+    each(
+        f"aten::{kind}_pad3d.out", [(1, 1, 2, 3, 2), [1, 1, 2, 1, 1, 1]], [(2, 2, 2, 2), [0, 1, -1, 0, 1, 0]]
+    )
     case(f"aten::{kind}_pad1d.out", ints(1, 3, dtype=torch.int8), [2, 1])
     refuses(f"aten::{kind}_pad2d.out", [(3, 3), [1, 1, 1, 1], "rank"], [(1, 3, 3), [1, 1], "expected 4"])
     refuses(f"aten::{kind}_pad1d.out", [(1, 0), [1, 1], "too small"], [(1, 2), [-2, -1], "crops"])

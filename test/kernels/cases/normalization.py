@@ -9,15 +9,7 @@ from wick_tools.record import FLOATS, case, empty, ints, rand, randn, values
 EPS = 1e-5
 INF = math.inf
 EXTREME = values([[1000, 999, -1000], [-INF, 0, 1], [-INF] * 3, [INF, 0, 1], [0, math.nan, 1]])
-# One step of the dtype, for results of about 1.
-STEP = {torch.float16: 1e-3, torch.bfloat16: 8e-3}
-
-
-def rounded_between(dtype):
-    if dtype not in STEP:
-        return {}
-    return {"rtol": 2 * STEP[dtype], "atol": STEP[dtype], "why": "PyTorch rounds its statistics to 16 bits"}
-
+ROUNDED_STATISTICS = {"atol": 5e-4, "why": "PyTorch rounds the mean to float16 before it subtracts it"}
 
 for name in ("aten::_softmax.out", "aten::_log_softmax.out"):
     for dim in (0, 1, -1):
@@ -51,7 +43,7 @@ case(LAYER, ints(2, 3), [3], None, None, EPS, fails="dtype int64")
 GROUP = "aten::native_group_norm.out"
 for dtype in FLOATS:
     parameters = (randn(4, dtype=dtype), randn(4, dtype=dtype))
-    case(GROUP, randn(2, 4, 3, dtype=dtype), *parameters, 2, 4, 3, 2, EPS, **rounded_between(dtype))
+    case(GROUP, randn(2, 4, 3, dtype=dtype), *parameters, 2, 4, 3, 2, EPS)
 for groups in (1, 3, 6):
     case(GROUP, randn(2, 6, 2, 2), None, randn(6), 2, 6, 4, groups, 0.1)
 case(GROUP, randn(2, 6), randn(6), None, 2, 6, 1, 2, EPS)
@@ -68,12 +60,24 @@ def statistics(channels, dtype=torch.float32):
 
 for dtype in FLOATS:
     x, parameters = randn(2, 3, 2, 2, dtype=dtype), (*statistics(3, dtype), *statistics(3, dtype))
-    case(f"{BATCH}_no_training.out", x, *parameters, 0.1, EPS, **rounded_between(dtype))
-    case(f"{BATCH}.out", x, *parameters, True, 0.1, EPS, **rounded_between(dtype))
+    case(f"{BATCH}_no_training.out", x, *parameters, 0.1, EPS)
+    case(
+        f"{BATCH}.out", x, *parameters, True, 0.1, EPS, **(ROUNDED_STATISTICS if dtype == torch.half else {})
+    )
 for shape in [(4, 2), (1, 2, 19), (2, 9, 1, 2), (2, 2, 2, 1, 2)]:
     case(f"{BATCH}_no_training.out", randn(*shape), None, None, *statistics(shape[1]), 0.1, 0.5)
     case(f"{BATCH}.no_stats_out", randn(*shape), randn(shape[1]), None, True, 0.1, 0.5)
 case(f"{BATCH}_no_training.out", randn(2, 2, 3).half(), *statistics(2), *statistics(2), 0.1, EPS)
 case(f"{BATCH}.out", randn(2, 2, 3), None, randn(2), *statistics(2), False, 0.1, EPS)
-case(f"{BATCH}_no_training.out", randn(2, 2), None, None, *statistics(3), 0.1, EPS, fails="running_mean has shape [3]", torch_accepts=True)
+case(
+    f"{BATCH}_no_training.out",
+    randn(2, 2),
+    None,
+    None,
+    *statistics(3),
+    0.1,
+    EPS,
+    fails="running_mean has shape [3]",
+    torch_accepts=True,
+)
 case(f"{BATCH}.no_stats_out", empty(0, 2), None, None, True, 0.1, EPS, fails="no statistics")

@@ -24,7 +24,13 @@ for name in ("add", "sub", "mul", "truediv", "floordiv", "eq", "gt", "lt", "ge",
     for a, b in WHOLE + MIXED:
         prim(f"{name}.Scalar", getattr(operator, name), a, b, exact=True)
 for name in ("eq", "gt", "lt", "ge", "le"):
-    for a, b in [(True, False), (math.nan, 1), (HIGHEST, HIGHEST - 1), (2**53 + 1, 2.0**53), (2.0**63, HIGHEST)]:
+    for a, b in [
+        (True, False),
+        (math.nan, 1),
+        (HIGHEST, HIGHEST - 1),
+        (2**53 + 1, 2.0**53),
+        (2.0**63, HIGHEST),
+    ]:
         prim(f"{name}.Scalar", getattr(operator, name), a, b)
 for a, b in [(-0.0, 2), (0.0, -2), (-1.0, -2), (1.0, math.inf), (-1.0, math.inf)]:
     prim("floordiv.Scalar", operator.floordiv, a, b, exact=True)
@@ -67,7 +73,12 @@ for order in [(0, 1, 2, 3), (0, 2, 3, 1), (3, 2, 1, 0)]:
     for shape in [(2, 2, 1, 2), (2, 1, 2, 2)]:
         for memory_format in (torch.contiguous_format, torch.channels_last, torch.channels_last_3d):
             x = in_order(empty(*shape), *order)
-            case("aten::sym_is_contiguous", x, memory_format, reference=lambda x, f: x.is_contiguous(memory_format=f))
+            case(
+                "aten::sym_is_contiguous",
+                x,
+                memory_format,
+                reference=lambda x, f: x.is_contiguous(memory_format=f),
+            )
 for dtype in ALL:
     case("aten::_local_scalar_dense", special(dtype)[-1], reference=torch.Tensor.item, exact=True)
 case("aten::_local_scalar_dense", empty(0), reference=torch.Tensor.item, out=0, fails="no element")

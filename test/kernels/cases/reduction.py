@@ -4,7 +4,20 @@ import math
 
 import torch
 
-from wick_tools.record import ALL, COMPLEX, FLOATS, REALS, bools, case, empty, ints, rand, randn, special, values
+from wick_tools.record import (
+    ALL,
+    COMPLEX,
+    FLOATS,
+    REALS,
+    bools,
+    case,
+    empty,
+    ints,
+    rand,
+    randn,
+    special,
+    values,
+)
 
 DIM_LISTS = ([0], [-1], [1], [0, 2], [2, 1], [], [0, 1, 2])
 WITH_NAN = values([[1, math.nan, 3, math.nan], [math.inf, 2, math.inf, -1], [-math.inf] * 4])
@@ -34,7 +47,13 @@ case("aten::mean.dtype_out", torch.full((40,), 60000.0, dtype=torch.float16))
 case("aten::sum.IntList_out", values([2048] + [1] * 8, torch.float16), [0], exact=True)
 case("aten::sum.IntList_out", WITH_NAN, [1])
 for name in ("aten::sum.IntList_out", "aten::mean.out"):
-    for x, dims in [(randn(), [0]), (randn(), []), (empty(0, 3), [0]), (empty(0, 3), [1]), (randn(3, 1), [1])]:
+    for x, dims in [
+        (randn(), [0]),
+        (randn(), []),
+        (empty(0, 3), [0]),
+        (empty(0, 3), [1]),
+        (randn(3, 1), [1]),
+    ]:
         case(name, x, dims)
     case(name, randn(2, 3), [2], fails="dimension 2 is out of the range -2 to 1")
     case(name, randn(2, 3), [1, -1], fails="listed twice")
@@ -117,10 +136,38 @@ case("aten::cumsum.out", randn(2), 1, fails="out of the range")
 for p in (0, 0.5, 1, 2, 3, math.inf):
     case("aten::_cdist_forward.out", ints(2, 3).float(), ints(3, 3).float(), p, None)
     case("aten::_pdist_forward.out", randn(4, 3), p)
-case("aten::_cdist_forward.out", randn(2, 1, 2, 3, dtype=torch.float64), randn(3, 1, 3, dtype=torch.float64), 2, 2)
+case(
+    "aten::_cdist_forward.out",
+    randn(2, 1, 2, 3, dtype=torch.float64),
+    randn(3, 1, 3, dtype=torch.float64),
+    2,
+    2,
+)
 case("aten::_cdist_forward.out", empty(2, 0), empty(3, 0), 2, None)
 case("aten::_cdist_forward.out", empty(0, 2), randn(3, 2), 2, None)
 case("aten::_cdist_forward.out", randn(2, 2), randn(2, 3), 2, None, fails="differ in length")
 case("aten::_cdist_forward.out", randn(2, 2), randn(2, 2), -1, None, fails="p is -1")
 for x in (randn(1, 3), empty(0, 3), empty(3, 0), randn(3, 2, dtype=torch.float64)):
     case("aten::_pdist_forward.out", x, 2)
+for p in (0, 0.5, 1, 2, -1.5, math.inf, -math.inf):
+    case("aten::dist.out", randn(2, 1, 3), randn(2, 3), p)
+    case("aten::dist.out", values([1, math.nan, 2]), values(2), p)
+for dtype in (*FLOATS, *COMPLEX):
+    case("aten::dist.out", randn(2, 3, dtype=dtype), ints(3))
+case("aten::dist.out", empty(0, 2), randn(2))
+case("aten::dist.out", randn(3), randn(2), out=empty(), fails="broadcast")
+case("aten::dist.out", ints(2), ints(2), fails="dtype int64")
+case("aten::_cdist_forward.out", WITH_NAN[:, 1:2], randn(2, 1), 0, None)
+
+# Segments.
+SEGMENTS = "aten::segment_reduce.out"
+for reduce in ("sum", "mean", "prod", "max", "min"):
+    for dtype in FLOATS:
+        case(SEGMENTS, randn(6, 2, dtype=dtype), reduce, lengths=values([2, 0, 4]))
+    case(SEGMENTS, randn(2, 4), reduce, offsets=values([[1, 1, 3], [0, 3, 4]]).int(), axis=1, initial=0.5)
+    case(SEGMENTS, WITH_NAN, reduce, lengths=values([[3, 1]] * 3), axis=-1)
+case(SEGMENTS, randn(3), "sum", lengths=values([1, 1]), unsafe=True)
+case(SEGMENTS, randn(3), "sum", lengths=values([1, 1, 0]), fails="add up to 2, but there are 3")
+case(SEGMENTS, randn(2), "sum", lengths=values([3, -1]), fails="segment 0 runs from 0 to 3")
+case(SEGMENTS, randn(2, 2), "sum", lengths=values([2]), axis=1, fails="do not fit dimension 1")
+case(SEGMENTS, randn(2), "mode", lengths=values([1, 1]), fails="'mode' is unknown")

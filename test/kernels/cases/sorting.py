@@ -17,7 +17,13 @@ def distinct(*sizes, dtype=torch.float32):
 
 for descending in (False, True):
     for dtype in ALL:
-        case("aten::sort.values_stable", special(dtype).repeat(2), stable=True, descending=descending, exact=True)
+        case(
+            "aten::sort.values_stable",
+            special(dtype).repeat(2),
+            stable=True,
+            descending=descending,
+            exact=True,
+        )
     for dim in (0, 1, -1):
         case("aten::sort.values", distinct(2, 3, 4), dim, descending)
         case("aten::topk.values", distinct(3, 2, 4), 2, dim, descending)
@@ -54,7 +60,9 @@ case("aten::mode.values", randn())
 BOUNDS = values([[1, 3, 3, 7], [-2, 0, 0, 0]])
 for right in (False, True):
     for dtype in REALS:
-        case("aten::searchsorted.Tensor_out", BOUNDS[0].to(dtype), values([[0, 3], [7, 9]], dtype), right=right)
+        case(
+            "aten::searchsorted.Tensor_out", BOUNDS[0].to(dtype), values([[0, 3], [7, 9]], dtype), right=right
+        )
     case("aten::searchsorted.Tensor_out", BOUNDS, values([[3, 2.5], [0, -5]]), right=right, out_int32=True)
     case("aten::searchsorted.Tensor_out", special().sort().values, special(), right=right)
     case("aten::searchsorted.Scalar_out", BOUNDS[0], 3, side="right" if right else "left")
