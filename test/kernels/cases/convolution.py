@@ -1,14 +1,9 @@
 """Convolutions and their gradients. linear_test.cc has the sizes that take several blocks."""
 
 import torch
+from _quarters import quarters
 
-from wick_tools.record import case, ints, randn
-
-
-def quarters(*sizes, dtype=torch.float32):
-    """No dtype rounds their products and short sums, so the order of a sum does not matter."""
-    numbers = ints(*sizes, low=-4, high=4)
-    return (numbers / 4 if dtype.is_floating_point else numbers).to(dtype)
+from wick_tools.record import case, randn
 
 
 def options(axes, stride=1, padding=0, dilation=1, transposed=False, output_padding=0, groups=1):
@@ -42,26 +37,26 @@ def refuses(message, image, weight, bias=None, **keywords):
 
 GEOMETRIES = [
     ((2, 2, 7), (3, 2, 3), {}),
-    ((1, 4, 9), (6, 2, 2), dict(stride=3, padding=2, dilation=2, groups=2)),
-    ((2, 2, 4, 5), (5, 2, 3, 3), dict(padding=1)),
-    ((1, 2, 6, 7), (2, 2, 3, 2), dict(stride=[2, 1], padding=[0, 2], dilation=[1, 3])),
-    ((2, 4, 3, 3), (6, 2, 1, 1), dict(groups=2)),
-    ((1, 3, 4, 4), (2, 3, 1, 1), dict(stride=2)),
-    ((1, 2, 2, 2), (2, 2, 1, 1), dict(padding=2)),
+    ((1, 4, 9), (6, 2, 2), {"stride": 3, "padding": 2, "dilation": 2, "groups": 2}),
+    ((2, 2, 4, 5), (5, 2, 3, 3), {"padding": 1}),
+    ((1, 2, 6, 7), (2, 2, 3, 2), {"stride": [2, 1], "padding": [0, 2], "dilation": [1, 3]}),
+    ((2, 4, 3, 3), (6, 2, 1, 1), {"groups": 2}),
+    ((1, 3, 4, 4), (2, 3, 1, 1), {"stride": 2}),
+    ((1, 2, 2, 2), (2, 2, 1, 1), {"padding": 2}),
     ((1, 2, 3, 3), (2, 2, 3, 3), {}),
-    ((1, 2, 3, 4, 3), (2, 2, 2, 3, 2), dict(stride=[1, 2, 1], padding=[1, 1, 0], dilation=[2, 1, 1])),
+    ((1, 2, 3, 4, 3), (2, 2, 2, 3, 2), {"stride": [1, 2, 1], "padding": [1, 1, 0], "dilation": [2, 1, 1]}),
     # Depthwise.
-    ((2, 3, 5, 5), (3, 1, 3, 3), dict(padding=1, groups=3)),
-    ((1, 2, 7, 9), (4, 1, 3, 2), dict(stride=2, padding=1, dilation=2, groups=2)),
-    ((1, 2, 2, 2), (2, 1, 2, 2), dict(padding=3, groups=2)),
-    ((1, 3, 11), (3, 1, 4), dict(stride=3, groups=3)),
-    ((1, 2, 3, 3, 3), (2, 1, 2, 2, 2), dict(groups=2)),
+    ((2, 3, 5, 5), (3, 1, 3, 3), {"padding": 1, "groups": 3}),
+    ((1, 2, 7, 9), (4, 1, 3, 2), {"stride": 2, "padding": 1, "dilation": 2, "groups": 2}),
+    ((1, 2, 2, 2), (2, 1, 2, 2), {"padding": 3, "groups": 2}),
+    ((1, 3, 11), (3, 1, 4), {"stride": 3, "groups": 3}),
+    ((1, 2, 3, 3, 3), (2, 1, 2, 2, 2), {"groups": 2}),
     # Transposed.
-    ((2, 2, 4), (2, 3, 3), dict(transposed=True, stride=2, padding=1, output_padding=1)),
-    ((1, 4, 3, 2), (4, 1, 2, 3), dict(transposed=True, stride=[3, 1], dilation=[1, 2], groups=2)),
-    ((1, 2, 3, 3), (2, 2, 1, 1), dict(transposed=True)),
-    ((1, 2, 3, 3), (2, 2, 2, 2), dict(transposed=True, padding=1, dilation=2, output_padding=1)),
-    ((1, 2, 2, 1, 2), (2, 2, 2, 2, 2), dict(transposed=True, stride=2, padding=[0, 0, 1])),
+    ((2, 2, 4), (2, 3, 3), {"transposed": True, "stride": 2, "padding": 1, "output_padding": 1}),
+    ((1, 4, 3, 2), (4, 1, 2, 3), {"transposed": True, "stride": [3, 1], "dilation": [1, 2], "groups": 2}),
+    ((1, 2, 3, 3), (2, 2, 1, 1), {"transposed": True}),
+    ((1, 2, 3, 3), (2, 2, 2, 2), {"transposed": True, "padding": 1, "dilation": 2, "output_padding": 1}),
+    ((1, 2, 2, 1, 2), (2, 2, 2, 2, 2), {"transposed": True, "stride": 2, "padding": [0, 0, 1]}),
 ]
 for image, weight, keywords in GEOMETRIES:
     forward(image, weight, **keywords)

@@ -1,17 +1,11 @@
 """Matrix products. linear_test.cc has the sizes that take several blocks."""
 
 import torch
+from _quarters import quarters
 
 from wick_tools.record import COMPLEX, INTS, REALS, bools, case, ints, randn, values
 
 NAN = float("nan")
-
-
-def exact(*sizes, dtype):
-    """Quarters, whose products and short sums no dtype rounds, so the order of a sum does not matter."""
-    if dtype.is_floating_point:
-        return (ints(*sizes, low=-4, high=4) / 4).to(dtype)
-    return randn(*sizes, dtype=dtype)
 
 
 # The shapes of the factors and of the result.
@@ -30,11 +24,11 @@ ADDING = {
 
 for dtype in (*REALS, *COMPLEX):
     for name, shapes in PLAIN.items():
-        case(f"aten::{name}.out", *(exact(*shape, dtype=dtype) for shape in shapes))
+        case(f"aten::{name}.out", *(quarters(*shape, dtype=dtype) for shape in shapes))
     for name, (a, b, result) in ADDING.items():
-        operands = [exact(*shape, dtype=dtype) for shape in (result, a, b)]
+        operands = [quarters(*shape, dtype=dtype) for shape in (result, a, b)]
         case(f"aten::{name}.out", *operands, beta=2, alpha=3)
-    case("aten::linear.out", *(exact(*shape, dtype=dtype) for shape in [(2, 3), (4, 3), (4,)]))
+    case("aten::linear.out", *(quarters(*shape, dtype=dtype) for shape in [(2, 3), (4, 3), (4,)]))
 
 for name, (a, b, result) in ADDING.items():
     name = f"aten::{name}.out"
@@ -85,7 +79,7 @@ case("aten::linear.out", randn(2, 3), randn(4, 2), fails="3 features")
 
 BILINEAR = ([1, 3], [0], [1, 2], [2, 3])
 for dtype in (torch.float32, torch.float64, torch.half, torch.int32, torch.complex64):
-    case("aten::_trilinear.out", *(exact(*s, dtype=dtype) for s in [(5, 2), (4, 2, 3), (5, 3)]), *BILINEAR)
+    case("aten::_trilinear.out", *(quarters(*s, dtype=dtype) for s in [(5, 2), (4, 2, 3), (5, 3)]), *BILINEAR)
 case("aten::_trilinear.out", randn(0, 2), randn(4, 2, 3), randn(0, 3), *BILINEAR)
 case("aten::_trilinear.out", randn(2, 2), randn(4, 2, 3), randn(2, 4), *BILINEAR, fails="input2")
 case(

@@ -1,4 +1,4 @@
-"""The llama:: operators, against PyTorch's attention. linear_test.cc has the sizes that take several blocks."""
+"""Attention and its caches. linear_test.cc has the sizes that take several blocks."""
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
