@@ -51,7 +51,7 @@ def main() -> None:
     command.require_wick(parser, args.wick)
 
     print(
-        "| Model | Exporter's arena | wick's | Ratio | / lower bound | Optimize ms | Peak MB | Added to load, ms |"
+        "| Model | Exporter's arena | wick's | Ratio | / lower bound | Optimize ms | Peak MB | Load +ms |"
     )
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     ratios = []
