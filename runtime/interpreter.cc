@@ -1,6 +1,7 @@
 #include "runtime/interpreter.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace wick {
 namespace {
@@ -54,20 +55,20 @@ Status jump_if_false(const MethodState& state, const Step& step, size_t& next, u
 
 // The file does not say which dimensions vary, so an input that is too small shows only at a layer.
 [[gnu::cold]] void point_to_small_inputs(const MethodState& state, Diagnostic& diag) {
-  const std::string_view so_far = diag.message();
-  const char* separator = so_far.empty() || so_far.back() == '.' ? "\n" : ".\n";
+  const bool has_fix = std::strchr(diag.message(), '\n') != nullptr;
   bool found = false;
   const Span<const int32_t> inputs = span_of(state.plan->inputs());
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Value& input = state.slots[static_cast<size_t>(inputs[i])];
     if (input.kind() != Kind::Tensor || input.as_tensor().shape() == input.as_tensor().bounds()) continue;
-    if (!found) WICK_MESSAGE(Append, diag, separator);
-    WICK_MESSAGE(Append, diag, "Input {} has shape {}, and its bound is {}. ", i, input.as_tensor().shape(),
-                 input.as_tensor().bounds());
+    if (!found) WICK_MESSAGE(Append, diag, has_fix ? "\n" : ".\n");
+    WICK_MESSAGE(Append, diag, "{}Input {} has shape {}, and its bound is {}.", found ? " " : "", i,
+                 input.as_tensor().shape(), input.as_tensor().bounds());
     found = true;
   }
-  if (found)
-    WICK_MESSAGE(Append, diag, "Go below a bound only where the export had a Dim, and not below its min.");
+  if (found && !has_fix) {
+    WICK_MESSAGE(Append, diag, " Go below a bound only where the export had a Dim, and not below its min.");
+  }
 }
 
 }  // namespace

@@ -151,9 +151,11 @@ TEST(Errors, ABadInputGetsTheValueTheLimitAndTheFix) {
         run_on_zeros("cnn" + variant, DType::Float32, {3, 12, 12}), 1,
         {"has rank 3 (shape [3, 12, 12]), but the model takes rank 4", "lack the batch dimension"});
     expect_failure(run_on_zeros("linear_dynamic_batch" + variant, DType::Float32, {2, 5}), 1,
-                   {"Input 0 has shape [2, 5], and its bound is [16, 8]", "only where the export had a Dim"});
+                   {"Input 0 has shape [2, 5], and its bound is [16, 8]",
+                    variant == "_portable" ? "only where the export had a Dim" : "vary only the dimensions"});
     expect_failure(run_on_zeros("conv_huge_bound" + variant, DType::Float32, {1, 3, 2, 9}), 1,
-                   {"Input 0 has shape [1, 3, 2, 9]", "not below its min"});
+                   {"Input 0 has shape [1, 3, 2, 9]",
+                    variant == "_portable" ? "the kernel spans 3" : "must have at least 3"});
     expect_failure(
         run_on_zeros("kv_cache" + variant, DType::Float32, {1, 4}), 1,
         {"'forward' takes 2 inputs, but was given 1", "in this order: float32 [1, 4]; int64 [1]."});
