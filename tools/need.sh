@@ -7,7 +7,7 @@ is_present() {
   case $1 in
     g++) command -v "${CXX:-c++}" ;;
     python3-venv) python3 -c 'import ensurepip' ;;
-    arm-none-eabi-g++) [[ $("$1" -print-file-name=libstdc++.a) == /* ]] ;;
+    arm-none-eabi-g++) [[ $("$1" -print-file-name=libc.a) == /* ]] && "$1" -E -x c++ - <<<'#include <cstdint>' ;;
     *) command -v "$1" ;;
   esac >/dev/null 2>&1
 }
@@ -16,7 +16,7 @@ packages_of() {
   case $1 in
     ninja) echo ninja-build ;;
     cmake) echo cmake make ca-certificates ;;
-    arm-none-eabi-g++) echo gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib ;;
+    arm-none-eabi-g++) echo gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev ;;
     *) echo "$1" ;;
   esac
 }

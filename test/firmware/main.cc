@@ -1,5 +1,5 @@
 // Linked for a Cortex-M by tools/core_check.sh, and never run. It names all of the core, so that the
-// image shows everything that the core takes from the C and C++ libraries.
+// image shows everything that the core takes from the C library.
 #include <wick/method.h>
 #include <wick/operators.h>
 #include <wick/program.h>
