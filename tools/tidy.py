@@ -47,7 +47,9 @@ def check(source: Path, command: list[str], named: set[Path], cache: Path, versi
     stamp = cache / hashlib.sha256("\n".join(facts).replace(str(ROOT), "").encode()).hexdigest()
     if stamp.exists():
         return ""
-    result = subprocess.run([TIDY, "--quiet", source, "--", *command[1:], "-w"], capture_output=True, text=True)
+    result = subprocess.run(
+        [TIDY, "--quiet", source, "--", *command[1:], "-w"], capture_output=True, text=True
+    )
     if result.returncode != 0:
         return result.stdout or f"{source}: {TIDY} failed\n{result.stderr}"
     stamp.touch()
@@ -68,7 +70,8 @@ def main() -> int:
         if path.suffix == ".cc" and path.is_relative_to(ROOT / "test" / "firmware"):
             commands[path] = commands[ROOT / "kernels" / "operators.cc"]
     any_header = any(path.suffix == ".h" for path in named)
-    sources = sorted(path for path in commands if path in named or (any_header and path.is_relative_to(ROOT)))
+    own = {path for path in commands if path.is_relative_to(ROOT) and not path.is_relative_to(ROOT / "build")}
+    sources = sorted(own if any_header else own & named)
     version = subprocess.check_output([TIDY, "--version"], text=True).splitlines()[0]
 
     clean = True
