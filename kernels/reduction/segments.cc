@@ -41,7 +41,6 @@ struct Segments {
     return Status::Ok;
   }
 
-  // As in PyTorch, every step rounds to the tensor's dtype.
   void reduce(size_t first, size_t rows, size_t width, size_t target) const {
     double totals[kBlockLength<double>];
     double row[kBlockLength<double>];
@@ -51,7 +50,6 @@ struct Segments {
       for (size_t i = 0; i < rows; ++i) {
         load(skip(row_of(*data), first + i * width + done), row, count);
         for (size_t k = 0; k < count; ++k) totals[k] = combine(totals[k], row[k]);
-        round_to(data->dtype(), totals, count);
       }
       for (size_t k = 0; divides && rows > 0 && k < count; ++k) totals[k] /= static_cast<double>(rows);
       store(totals, skip(mutable_row_of(*out), target + done), count);
