@@ -12,6 +12,8 @@ namespace wick {
 /// One subgraph. `args` holds its inputs and then its outputs, in slots of any kind, so check them.
 class Delegate {
  public:
+  /// How many of the arguments are inputs.
+  virtual size_t input_count() const = 0;
   /// Checks the inputs' shapes and sets the outputs' with Context::resize(), without reading data.
   /// Called before the first run, and again after an argument has changed in shape or storage.
   /// After a failure it may be called with other shapes, and must then work.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/value_loader.h"
+#include "runtime/view_order.h"
 
 namespace wick {
 namespace {
@@ -58,6 +59,8 @@ class Linker {
     }
     return Status::Ok;
   }
+
+  Status correct_views() { return correct_view_orders(state_, operators_, delegates_, diag_); }
 
   Status decode() {
     size_t step_count = 0;
@@ -184,6 +187,7 @@ Status link_instructions(MethodState& state, const Program& program, NamedData& 
   Linker linker(state, diag);
   WICK_TRY(linker.find_operators());
   WICK_TRY(linker.load_delegates(program, named_data));
+  WICK_TRY(linker.correct_views());
   WICK_TRY(linker.decode());
   return linker.check_calls();
 }

@@ -77,6 +77,14 @@ GraphDelegate::GraphDelegate(Graph graph, Shared& shared)
   }
 }
 
+size_t GraphDelegate::input_count() const {
+  size_t count = argument_count_;
+  for (const Argument& argument : arguments_) {
+    if (argument.is_output) count = std::min<size_t>(count, argument.index);
+  }
+  return count;
+}
+
 Status GraphDelegate::check_arguments(Context& ctx, const Args& args) const {
   // An input that the graph does not use leaves a gap, but the outputs come last.
   WICK_CHECK(ctx, args.size() == argument_count_, InvalidProgram,

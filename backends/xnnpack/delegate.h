@@ -14,6 +14,7 @@ class GraphDelegate final : public Delegate {
  public:
   GraphDelegate(Graph graph, Shared& shared);
 
+  size_t input_count() const override;
   Status prepare(Context& ctx, const Args& args) override;
   Status run(Context& ctx, const Args& args) override;
 

@@ -55,6 +55,7 @@ constexpr Op kOperators[] = {op<add>("test::add.out", kPointwise), op<reverse>("
                              op<positive>("test::positive.out", kDataDependent)};
 
 struct Scale final : Delegate {
+  size_t input_count() const override { return 1; }
   Status prepare(Context& ctx, const Args& args) override {
     return ctx.resize(args[1].as_tensor(), args[0].as_tensor().shape());
   }

@@ -1,0 +1,194 @@
+// A static view has no instruction: it is a second tensor at its base's address. So this follows the
+// instructions and keeps, for each address, the tensor last written there if that is not in C order.
+#include "runtime/view_order.h"
+
+#include <algorithm>
+
+namespace wick {
+namespace {
+
+// The dim order in which `view` has the elements of `base` where they lie, if there is one. The two have
+// the same number of elements, and not 0.
+bool find_order(const Tensor& base, const Shape& view, uint8_t* order) {
+  const Strides base_strides = base.strides();
+  uint64_t strides[kMaxRank];
+  int next = base.rank();
+  uint64_t stride = 1;
+  uint64_t left = 1;  // The elements of `base` that lie `stride` apart and belong to no dimension yet.
+  for (int dim = view.rank() - 1; dim >= 0; --dim) {
+    const auto size = static_cast<uint64_t>(view[dim]);
+    while (left % size != 0) {
+      if (--next < 0) return false;
+      if (base.size(next) == 1) continue;
+      const auto step = static_cast<uint64_t>(base_strides[static_cast<size_t>(next)]);
+      if (left == 1) stride = step;
+      if (step != stride * left) return false;
+      left *= static_cast<uint64_t>(base.size(next));
+    }
+    strides[dim] = stride;
+    stride *= size;
+    left /= size;
+  }
+  for (int dim = 0; dim < view.rank(); ++dim) {
+    int place = dim;
+    for (; place > 0 && strides[order[place - 1]] < strides[dim]; --place) order[place] = order[place - 1];
+    order[place] = static_cast<uint8_t>(dim);
+  }
+  return true;
+}
+
+bool is_reshape_of(const Tensor& base, const Tensor& view) {
+  return base.dtype() == view.dtype() && base.numel() > 0 && base.shape().numel() == view.shape().numel();
+}
+
+bool is_permuted_in_arena(const Tensor& tensor) {
+  return tensor.data() != nullptr && !tensor.storage().read_only && !tensor.is_contiguous();
+}
+
+class Corrector {
+ public:
+  Corrector(MethodState& state, Diagnostic& diag) : state_(state), diag_(diag) {}
+
+  Status start() {
+    const auto count = std::count_if(state_.tensors.begin(), state_.tensors.end(), is_permuted_in_arena);
+    WICK_TRY(allocate_table(state_.config.tables, static_cast<size_t>(count), permuted_, diag_));
+    // State is there before anything writes it.
+    for (const Tensor& tensor : state_.tensors) {
+      if (is_permuted_in_arena(tensor)) write(tensor);
+    }
+    for (const int32_t input : span_of(state_.plan->inputs())) write(slot(input));
+    return Status::Ok;
+  }
+
+  Status follow(const fb::Move& move) {
+    WICK_TRY(read(slot(move.from())));
+    write(slot(move.to()));
+    return Status::Ok;
+  }
+
+  Status follow(const Op& op, const Args& args) {
+    if (args.size() != op.arg_count()) return Status::Ok;  // The check of its signature reports it.
+    Status status = Status::Ok;
+    for (size_t i = 0; i < op.param_count; ++i) {
+      if ((op.params[i] & kWritten) != 0) continue;
+      args.for_each_slot(i,
+                         [&](const Value& value) { status = status == Status::Ok ? read(value) : status; });
+    }
+    WICK_TRY(status);
+    if (op.has(kView)) return follow_view(args[0], args[op.param_count - 1]);
+    for (size_t i = 0; i < op.param_count; ++i) {
+      if ((op.params[i] & kWritten) != 0) args.for_each_slot(i, [&](const Value& value) { write(value); });
+    }
+    return Status::Ok;
+  }
+
+  // A delegate was compiled for the declared dim orders.
+  Status follow(const Delegate& delegate, const Args& args) {
+    for (size_t i = 0; i < args.size(); ++i) {
+      if (i >= delegate.input_count()) {
+        write(args[i]);
+      } else if (args[i].kind() == Kind::Tensor) {
+        WICK_TRY(read(args[i]));
+        const Tensor& input = args[i].as_tensor();
+        if (!same_layout(input.shape(), input.dim_order(), dim_order_of(declared(args[i]))))
+          return refuse(input);
+      }
+    }
+    return Status::Ok;
+  }
+
+ private:
+  const Value& slot(int32_t number) const { return state_.slots[static_cast<size_t>(number)]; }
+  const fb::Tensor& declared(const Value& value) const {
+    return *tables_of(state_.plan->values())[static_cast<size_t>(&value - state_.slots.data())]
+                .body_as_Tensor();
+  }
+
+  const Tensor** find(const void* address) const {
+    return std::find_if(permuted_.begin(), permuted_.begin() + count_,
+                        [&](const Tensor* tensor) { return tensor->data() == address; });
+  }
+
+  void write(const Value& value) {
+    if (value.kind() == Kind::Tensor) write(value.as_tensor());
+  }
+  void write(const Tensor& tensor) {
+    const Tensor** entry = find(tensor.data());
+    if (entry != permuted_.begin() + count_) *entry = permuted_[--count_];
+    if (is_permuted_in_arena(tensor) && count_ < permuted_.size()) permuted_[count_++] = &tensor;
+  }
+
+  Status read(const Value& value) {
+    if (value.kind() != Kind::Tensor) return Status::Ok;
+    const Tensor& view = value.as_tensor();
+    const Tensor** base = find(view.data());
+    if (base == permuted_.begin() + count_ || *base == &view || view.is_dynamic() ||
+        !is_reshape_of(**base, view))
+      return Status::Ok;
+    uint8_t order[kMaxRank];
+    return find_order(**base, view.shape(), order) ? set_order(value, order) : refuse(view);
+  }
+
+  // Here the shapes are only bounds. The operator checks the dim order against the real ones.
+  Status follow_view(const Value& base, const Value& view) {
+    uint8_t order[kMaxRank];
+    const bool found = base.kind() == Kind::Tensor && view.kind() == Kind::Tensor &&
+                       !base.as_tensor().is_contiguous() &&
+                       is_reshape_of(base.as_tensor(), view.as_tensor()) &&
+                       find_order(base.as_tensor(), view.as_tensor().shape(), order);
+    return found ? set_order(view, order) : Status::Ok;
+  }
+
+  // A tensor keeps its dim order for life, so a new one takes its place.
+  Status set_order(const Value& value, const uint8_t* order) {
+    Tensor& tensor = value.as_tensor();
+    if (same_layout(tensor.shape(), tensor.dim_order(), order)) return Status::Ok;
+    Span<uint8_t> kept;
+    WICK_TRY(allocate_table(state_.config.tables, tensor.sizes().size(), kept, diag_));
+    std::copy_n(order, kept.size(), kept.data());
+    const Storage storage = tensor.storage();
+    const DType dtype = tensor.dtype();
+    int32_t* sizes = tensor.is_dynamic() ? const_cast<int32_t*>(tensor.sizes().data()) : nullptr;
+    new (&tensor) Tensor(dtype, span_of(declared(value).sizes()), kept.data(), sizes);
+    tensor.set_storage(storage);
+    return Status::Ok;
+  }
+
+  Status refuse(const Tensor& view) const {
+    return WICK_FAIL(diag_, Unsupported,
+                     "'{}' views a tensor that is not in C order as {}, which would misplace its elements.\n"
+                     "Call .contiguous() before the reshape, and export again.",
+                     state_.name(), view.shape());
+  }
+
+  MethodState& state_;
+  Diagnostic& diag_;
+  Span<const Tensor*> permuted_;
+  size_t count_ = 0;
+};
+
+}  // namespace
+
+Status correct_view_orders(MethodState& state, Span<const Op* const> operators,
+                           Span<Delegate* const> delegates, Diagnostic& diag) {
+  const auto is_contiguous = [](const Tensor& tensor) { return tensor.is_contiguous(); };
+  if (std::all_of(state.tensors.begin(), state.tensors.end(), is_contiguous)) return Status::Ok;
+  Corrector corrector(state, diag);
+  WICK_TRY(corrector.start());
+  for (const fb::Chain& chain : tables_of(state.plan->chains())) {
+    for (const fb::Instruction& instruction : tables_of(chain.instructions())) {
+      if (const fb::Move* move = instruction.body_as_Move()) WICK_TRY(corrector.follow(*move));
+      if (const fb::KernelCall* call = instruction.body_as_KernelCall()) {
+        WICK_TRY(corrector.follow(*operators[static_cast<size_t>(call->op())],
+                                  {state.slots.data(), span_of(call->args())}));
+      }
+      if (const fb::DelegateCall* call = instruction.body_as_DelegateCall()) {
+        WICK_TRY(corrector.follow(*delegates[static_cast<size_t>(call->delegate())],
+                                  {state.slots.data(), span_of(call->args())}));
+      }
+    }
+  }
+  return Status::Ok;
+}
+
+}  // namespace wick
