@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "optimizer/arena_map.h"
+#include "optimizer/uses.h"
 
 namespace wick::opt {
 namespace {
@@ -144,8 +145,9 @@ class Lifter {
     Var& var = graph_.vars[id];
     const VarId base = arenas_.at(var.place);
     if (base == kNoVar || var.type.dynamic || graph_.type(base).dynamic ||
-        !lie_alike(graph_.type(base), var.type))
+        graph_.type(base).dtype != var.type.dtype || graph_.type(base).numel() != var.type.numel()) {
       return false;
+    }
     var.role = Role::Temporary;
     var.data = {};
     var.is_external = false;
@@ -228,11 +230,28 @@ class Lifter {
   ArenaMap arenas_;
 };
 
+// The exporter declares a view in C order even if its base is channels-last. It stands for a reshape.
+Status copy_where_views_mislead(Graph& graph, Diagnostic& diag) {
+  const Uses uses(graph);
+  for (Node& node : graph.nodes) {
+    if (!node.is_view() || lie_alike(graph.type(node.args[0].var), graph.type(node.args.back().var)))
+      continue;
+    const VarId id = node.args.back().var;
+    WICK_CHECK(diag, !uses.is_rewritten(id), Unsupported, "it views a {} that changes and is not in C order",
+               graph.type(node.args[0].var).describe());
+    Var& view = graph.vars[id];
+    if (!view.is_planned() && !uses.is_output(id)) view.place.arena = 1;
+    node = Node::call("aten::view_copy.out", std::move(node.args));
+  }
+  return Status::Ok;
+}
+
 }  // namespace
 
 Status lift(Graph& graph, Diagnostic& diag) {
   WICK_TRY(mark_accesses(graph, diag));
   WICK_TRY(Lifter(graph, diag).run());
+  WICK_TRY(copy_where_views_mislead(graph, diag));
   graph.is_lifted = true;
   return Status::Ok;
 }

@@ -48,6 +48,7 @@ class Net {
   /// Quantizes to int8, and dequantizes again.
   VarId round_trip(VarId x, double scale);
   VarId dequantized_weights(Sizes sizes);
+  void set_dim_order(VarId id, opt::DimOrder order) { graph_.vars[id].type.dim_order = std::move(order); }
   void assign(VarId state, VarId value);
   void output(VarId id) { graph_.outputs.push_back(tensor(id)); }
 

@@ -170,6 +170,20 @@ TEST(Optimizer, LeavesAMethodThatItDoesNotUnderstand) {
   }
 }
 
+TEST(Optimizer, TakesAViewOfAChannelsLastTensorForAReshape) {
+  const auto file = [](bool channels_last, bool dynamic) {
+    Net net;
+    const VarId image = net.relu(net.input({2, 3, 4, 5}, dynamic));
+    net.output(net.linear(net.view(image, {-1, 60}), net.weights({7, 60})));
+    if (channels_last) net.set_dim_order(image, {0, 2, 3, 1});
+    return net.file();
+  };
+  for (const bool dynamic : {false, true}) {
+    EXPECT_EQ(Optimized(file(true, dynamic)).outline(), "relu view_copy [fully connected]");
+    EXPECT_TRUE(runs_alike(file(false, dynamic), file(true, dynamic), {{{2, 3, 4, 5}}}));
+  }
+}
+
 TEST(Optimizer, KeepsStaticTensorsStaticAndBoundsAsTheyAre) {
   const File file = read_fixture("conv1d_int8_dynamic_batch_portable.pte");
   const Optimized lifted(file, portable(), {});
