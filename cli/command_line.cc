@@ -2,6 +2,8 @@
 #include "cli/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <cmath>
+#include <cstdlib>
 #include <functional>
 
 #include "api/attempt.h"
@@ -108,6 +110,27 @@ void add_optimize_flags(CLI::App& parser, OptimizeOptions& options) {
   add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights that may be rewritten into OUT");
 }
 
+void add_tolerance(CLI::App& parser, const char* flag, double& tolerance, const char* help) {
+  const auto check = [](const std::string& text) {
+    char* end = nullptr;
+    const double number = std::strtod(text.c_str(), &end);
+    const bool is_valid = !text.empty() && *end == '\0' && std::isfinite(number) && number >= 0;
+    return is_valid ? "" : format("'{}' is not a number of 0 or more, such as 1e-3", text);
+  };
+  parser.add_option(flag, tolerance, format("{} (default: {})", help, tolerance))
+      ->type_name("X")
+      ->check(check);
+}
+
+void add_verify_flags(CLI::App& parser, VerifyOptions& options) {
+  parser.add_option("MODEL", options.model, "A bundled program (.bpte)")->type_name("")->required();
+  add_tolerance(parser, "--rtol", options.tolerance.rtol, "Relative tolerance");
+  add_tolerance(parser, "--atol", options.tolerance.atol, "Absolute tolerance");
+  add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights; repeat it for each file");
+  parser.add_flag("--as-is", options.as_is, "Run the model as it was exported, without optimizing it");
+  parser.footer("A float passes if |actual - expected| <= atol + rtol * |expected|. Others must be equal.");
+}
+
 int usage_error(const CLI::App& app, const std::string& problem, const Console& console) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   console.error(
@@ -124,8 +147,9 @@ int dispatch(const std::vector<std::string>& arguments, const Console& console) 
       add_command(app, "bench", "Measure a method's time and memory", add_bench_flags, bench),
       add_command(app, "optimize", "Save a model in the form that runs fastest", add_optimize_flags,
                   optimize),
+      add_command(app, "verify", "Run the test cases of a bundled program", add_verify_flags, verify),
   };
-  app.footer("Exit status: 0 success, 1 a bad model or input, 2 wrong usage.");
+  app.footer("Exit status: 0 success, 1 a bad model, a bad input or a mismatch, 2 wrong usage.");
 
   try {
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <wick/bundle.h>
 #include <wick/status.h>
 
 #include "cli/console.h"
@@ -37,8 +38,16 @@ struct OptimizeOptions {
   uint64_t memory_limit = 0;
 };
 
+struct VerifyOptions {
+  std::string model;
+  std::vector<std::string> data;
+  Tolerance tolerance;
+  bool as_is = false;
+};
+
 Status run(const RunOptions& options, const Console& console, Diagnostic& diag);
 Status bench(const BenchOptions& options, const Console& console, Diagnostic& diag);
 Status optimize(const OptimizeOptions& flags, const Console& console, Diagnostic& diag);
+Status verify(const VerifyOptions& options, const Console& console, Diagnostic& diag);
 
 }  // namespace wick::cli

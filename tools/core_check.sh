@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 build=build/cortex-m
 # Unlike g++, gcc does not link the C++ library, of which the core may use only the headers.
 compile=(arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -std=c++17 -Os)
-libraries=("$build/kernels/libwick_kernels.a" "$build/runtime/libwick_runtime.a")
+libraries=("$build/devtools/libwick_devtools.a" "$build/kernels/libwick_kernels.a" "$build/runtime/libwick_runtime.a")
 
 # Patterns for the names of symbols and sections.
 declare -A forbidden=(
@@ -25,9 +25,9 @@ names_in() {
 
 cmake --preset cortex-m --log-level=WARNING -DWICK_WERROR=ON
 cmake --build --preset cortex-m
-"${compile[@]}" -fno-exceptions -fno-rtti -Iruntime/include -Ikernels/include test/firmware/main.cc \
-  "${libraries[@]}" -lm --specs=nano.specs --specs=nosys.specs -Wl,--gc-sections,-Map="$build/image.map" \
-  -o "$build/image.elf"
+"${compile[@]}" -fno-exceptions -fno-rtti -Iruntime/include -Ikernels/include -Idevtools/include \
+  test/firmware/main.cc "${libraries[@]}" -lm --specs=nano.specs --specs=nosys.specs \
+  -Wl,--gc-sections,-Map="$build/image.map" -o "$build/image.elf"
 
 cmake --preset cortex-m --log-level=WARNING -DWICK_WERROR=ON -DWICK_MESSAGES=OFF -B "$build/silent"
 cmake --build "$build/silent" --target wick_runtime
