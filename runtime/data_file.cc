@@ -20,6 +20,7 @@ constexpr uint32_t kHeaderLength = 40;
 // ExecuTorch 0.6 wrote other tables under the same identifier. Only its root has a fourth field.
 bool is_from_exporter_0_6(Bytes flatbuffer) {
   struct AnyTable : flatbuffers::Table {
+    // NOLINTNEXTLINE(readability-identifier-naming): FlatBuffers calls it.
     bool Verify(flatbuffers::Verifier& verifier) const {
       return VerifyTableStart(verifier) && verifier.EndTable();
     }

@@ -65,10 +65,10 @@ def main() -> int:
 
     named = {path.resolve() for path in args.files}
     commands = compile_commands()
-    # A source that the build leaves out, such as firmware's, gets the flags of the kernels.
+    # A source that the build leaves out, such as firmware's, gets the flags of an example.
     for path in named - commands.keys():
         if path.suffix == ".cc" and path.is_relative_to(ROOT / "test" / "firmware"):
-            commands[path] = commands[ROOT / "kernels" / "operators.cc"]
+            commands[path] = commands[ROOT / "examples" / "digits" / "main.cc"]
     any_header = any(path.suffix == ".h" for path in named)
     own = {path for path in commands if path.is_relative_to(ROOT) and not path.is_relative_to(ROOT / "build")}
     sources = sorted(own if any_header else own & named)
