@@ -138,6 +138,11 @@ TEST(Errors, ABadInputGetsTheValueTheLimitAndTheFix) {
               Status::Ok);
     return Words{"run", model(name), "--input", folder.path("x.npy")};
   };
+  // Keeps a plain export's layers on wick's own kernels, whose messages are not the delegate's.
+  const auto as_is = [](Words words) {
+    words.emplace_back("--as-is");
+    return words;
+  };
   for (const std::string variant : {"_portable", "_xnnpack"}) {
     EXPECT_EQ(
         invoke(run_on_zeros("transformer" + variant, DType::Int64, {1, 80})).err,
@@ -150,10 +155,10 @@ TEST(Errors, ABadInputGetsTheValueTheLimitAndTheFix) {
     expect_failure(
         run_on_zeros("cnn" + variant, DType::Float32, {3, 12, 12}), 1,
         {"has rank 3 (shape [3, 12, 12]), but the model takes rank 4", "lack the batch dimension"});
-    expect_failure(run_on_zeros("linear_dynamic_batch" + variant, DType::Float32, {2, 5}), 1,
+    expect_failure(as_is(run_on_zeros("linear_dynamic_batch" + variant, DType::Float32, {2, 5})), 1,
                    {"Input 0 has shape [2, 5], and its bound is [16, 8]",
                     variant == "_portable" ? "only where the export had a Dim" : "vary only the dimensions"});
-    expect_failure(run_on_zeros("conv_huge_bound" + variant, DType::Float32, {1, 3, 2, 9}), 1,
+    expect_failure(as_is(run_on_zeros("conv_huge_bound" + variant, DType::Float32, {1, 3, 2, 9})), 1,
                    {"Input 0 has shape [1, 3, 2, 9]",
                     variant == "_portable" ? "the kernel spans 3" : "must have at least 3"});
     expect_failure(
