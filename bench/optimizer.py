@@ -50,9 +50,7 @@ def main() -> None:
     args = parser.parse_args()
     command.require_wick(parser, args.wick)
 
-    print(
-        "| Model | Exporter's arena | wick's | Ratio | / lower bound | Optimize ms | Peak MB | Load +ms |"
-    )
+    print("| Model | Exporter's arena | wick's | Ratio | / lower bound | Optimize ms | Peak MB | Load +ms |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     ratios = []
     with tempfile.TemporaryDirectory() as folder:

@@ -113,10 +113,12 @@ ProgramImage SegmentTable::finish(flatbuffers::FlatBufferBuilder& builder,
   }
   // In the order of the segments, which is the order in which a load asks for them.
   std::vector<std::pair<uint32_t, const std::string*>> sorted;
+  sorted.reserve(keys_.size());
   for (const auto& [key, segment] : keys_) sorted.emplace_back(segment, &key);
   std::stable_sort(sorted.begin(), sorted.end(),
                    [](const auto& a, const auto& b) { return a.first < b.first; });
   std::vector<flatbuffers::Offset<fb::NamedSegment>> named;
+  named.reserve(sorted.size());
   for (const auto& [segment, key] : sorted)
     named.push_back(fb::CreateNamedSegment(builder, builder.CreateString(*key), segment));
 

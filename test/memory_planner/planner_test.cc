@@ -25,7 +25,8 @@ std::vector<Buffer> random_buffers(uint32_t seed) {
   return buffers;
 }
 
-testing::AssertionResult is_sound(const std::vector<Buffer>& buffers, const std::vector<uint64_t>& offsets, uint64_t size) {
+testing::AssertionResult is_sound(const std::vector<Buffer>& buffers, const std::vector<uint64_t>& offsets,
+                                  uint64_t size) {
   for (size_t i = 0; i < buffers.size(); ++i) {
     const Buffer& a = buffers[i];
     if (offsets[i] % a.alignment != 0) return testing::AssertionFailure() << i << " is misaligned";
@@ -33,7 +34,8 @@ testing::AssertionResult is_sound(const std::vector<Buffer>& buffers, const std:
     for (size_t j = 0; j < i; ++j) {
       const Buffer& b = buffers[j];
       const bool together = a.first <= b.last && b.first <= a.last;
-      const bool share = std::max(offsets[i], offsets[j]) < std::min(offsets[i] + a.size, offsets[j] + b.size);
+      const bool share =
+          std::max(offsets[i], offsets[j]) < std::min(offsets[i] + a.size, offsets[j] + b.size);
       if (together && share) return testing::AssertionFailure() << i << " overlaps " << j;
     }
   }
@@ -44,7 +46,8 @@ uint64_t most_live_bytes(const std::vector<Buffer>& buffers) {
   uint64_t most = 0;
   for (const Buffer& starting : buffers) {
     uint64_t live = 0;
-    for (const Buffer& other : buffers) live += other.first <= starting.first && starting.first <= other.last ? other.size : 0;
+    for (const Buffer& other : buffers)
+      live += other.first <= starting.first && starting.first <= other.last ? other.size : 0;
     most = std::max(most, live);
   }
   return most;
@@ -86,7 +89,8 @@ TEST(Planner, ComesCloseToTheBoundOnChains) {
   for (uint32_t seed = 0; seed < 50; ++seed) {
     std::mt19937 random(seed);
     std::vector<Buffer> chain;
-    for (uint32_t step = 0; step < 40; ++step) chain.push_back({16 * (1 + uint64_t{random() % 1000}), 16, step, step + 1});
+    for (uint32_t step = 0; step < 40; ++step)
+      chain.push_back({16 * (1 + uint64_t{random() % 1000}), 16, step, step + 1});
     const Plan result = planned(chain);
     EXPECT_LE(result.arena_size, result.lower_bound + result.lower_bound / 20) << seed;
   }
@@ -100,7 +104,8 @@ TEST(Planner, PlansManyBuffersThatAreAllLive) {
 TEST(Planner, HandlesTheExtremes) {
   EXPECT_EQ(planned({}).lower_bound, 0);
   EXPECT_EQ(planned({{0, 64, 0, 0}}).arena_size, 0);
-  EXPECT_EQ(planned({{uint64_t{1} << 40, 1, 0, UINT32_MAX}, {1, 1, UINT32_MAX, UINT32_MAX}}).arena_size, (uint64_t{1} << 40) + 1);
+  EXPECT_EQ(planned({{uint64_t{1} << 40, 1, 0, UINT32_MAX}, {1, 1, UINT32_MAX, UINT32_MAX}}).arena_size,
+            (uint64_t{1} << 40) + 1);
   EXPECT_FALSE(plan({{UINT64_MAX, 1, 0, 0}}));
   EXPECT_FALSE(plan({{uint64_t{1} << 61, 1, 0, 0}, {uint64_t{1} << 61, 1, 0, 0}}));
   EXPECT_FALSE(plan({{8, 3, 0, 0}}));
