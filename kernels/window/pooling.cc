@@ -100,8 +100,46 @@ Status fractional_max_pool(Context& ctx, const Tensor& self, IntList kernel_size
   return pool.prepare(ctx, with_sizes(self, kDims, sizes));
 }
 
+// Each gradient goes to the place that its window chose, so the windows themselves are not needed.
+Status max_pool2d_backward(Context& ctx, const Tensor& grad_output, const Tensor& self,
+                           IntList /*kernel_size*/, IntList /*stride*/, IntList /*padding*/,
+                           IntList /*dilation*/, bool /*ceil_mode*/, const Tensor& indices,
+                           Tensor& grad_input) {
+  WICK_TRY(check_spatial(ctx, self, 2, false));
+  WICK_TRY(check_dtype(ctx, "grad_output", grad_output, self.dtype()));
+  WICK_TRY(check_rank(ctx, "grad_output", grad_output, self.rank(), self.rank()));
+  const int height = self.rank() - 2;
+  const int32_t sizes[kAxes] = {1, static_cast<int32_t>(grad_output.size(height)),
+                                static_cast<int32_t>(grad_output.size(height + 1))};
+  WICK_TRY(check_shape(ctx, "grad_output", grad_output, with_sizes(self, 2, sizes)));
+  WICK_TRY(check_dtype(ctx, "indices", indices, DType::Int64));
+  WICK_TRY(check_shape(ctx, "indices", indices, grad_output.shape()));
+  WICK_TRY(set_output(ctx, grad_input, self.dtype(), self.shape()));
+  const size_t windows = static_cast<size_t>(sizes[1]) * static_cast<size_t>(sizes[2]);
+  const int64_t area = self.size(height) * self.size(height + 1);
+  return dispatch<float, double>(ctx, self.dtype(), [&](auto zero) {
+    using T = decltype(zero);
+    return ctx.then([in = InputAs<T>(ctx, grad_output), &indices, windows, area,
+                     out = OutputAs<T>(ctx, grad_input)](Context& run) {
+      const T* gradients = in.read(run);
+      T* sums = out.data(run);
+      std::fill_n(sums, out.tensor().numel(), T(0));
+      for (size_t i = 0; i < indices.numel(); ++i) {
+        const int64_t place = indices.data<int64_t>()[i];
+        WICK_CHECK(run, place >= 0 && place < area, InvalidArgument,
+                   "index {} is out of range for a plane of {} elements", place, area);
+        sums[i / windows * static_cast<size_t>(area) + static_cast<size_t>(place)] += gradients[i];
+      }
+      out.commit(run);
+      return Status::Ok;
+    });
+  });
+}
+
 }  // namespace
 
+extern constexpr Op kMaxPool2dWithIndicesBackwardGradInput =
+    op<max_pool2d_backward>("aten::max_pool2d_with_indices_backward.grad_input");
 extern constexpr Op kMaxPool2dWithIndicesOut =
     op<max_pool<2>>("aten::max_pool2d_with_indices.out", kAnyDimOrder);
 extern constexpr Op kMaxPool3dWithIndicesOut =

@@ -175,3 +175,14 @@ case("aten::col2im.out", whole(2, 6, 6), [4, 5], [2, 3], [2, 1], [1, 0], [2, 1])
 case("aten::col2im.out", empty(0, 4, 1), [2, 2], [2, 2], [1, 1], [0, 0], [1, 1])
 for shape in ((4, 5), (5, 6)):
     case("aten::col2im.out", empty(*shape), [3, 4], [2, 2], [1, 1], [0, 0], [1, 1], fails="[2, 3] patches")
+
+BACKWARD = "aten::max_pool2d_with_indices_backward.grad_input"
+for dtype, (shape, *window) in zip((*FLOATS, F32, F32), WINDOWS, strict=True):
+    x = whole(*shape, dtype=dtype)
+    _, places = torch.ops.aten.max_pool2d_with_indices(x, *window)
+    case(BACKWARD, whole(*places.shape, dtype=dtype), x, *window, [1], False, places)
+WINDOW = ([2], [2], [0], [1], False)
+case(BACKWARD, whole(1, 1, 1), whole(1, 2, 2), *WINDOW, ints(1, 1, 2), fails="indices has shape [1, 1, 2]")
+# PyTorch would write out of bounds.
+arguments = (whole(1, 1, 1), whole(1, 2, 2), *WINDOW, values([[[4]]]))
+case(BACKWARD, *arguments, out=empty(1, 2, 2), fails="index 4", reference=lambda *_: None, torch_accepts=True)
