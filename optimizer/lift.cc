@@ -46,6 +46,7 @@ class Lifter {
       : graph_(graph), diag_(diag), tensors_(graph.vars.size()), views_before_(graph.nodes.size() + 1) {}
 
   Status run() {
+    WICK_TRY(check_views_of_constants());
     WICK_TRY(find_written());
     WICK_TRY(find_state());
     for (const Argument& input : graph_.inputs) {
@@ -68,6 +69,23 @@ class Lifter {
     size_t defined_before = 0;  // The index of the first node that can read it.
     VarId base = kNoVar;        // Of a view.
   };
+
+  // Such a view comes after the inputs. Its declared dim order is wrong, which only loading corrects.
+  Status check_views_of_constants() const {
+    std::map<const void*, VarId> permuted;
+    const VarId first_input = graph_.inputs.empty() ? 0 : graph_.inputs[0].var;
+    for (VarId id = 0; id < graph_.vars.size(); ++id) {
+      const Var& var = graph_.vars[id];
+      if (var.role != Role::Constant || var.data.blob.bytes.empty()) continue;
+      if (id < first_input) {
+        if (!var.type.is_contiguous()) permuted.emplace(var.data.blob.bytes.data(), id);
+      } else if (const auto base = permuted.find(var.data.blob.bytes.data()); base != permuted.end()) {
+        WICK_CHECK(diag_, lie_alike(graph_.type(base->second), var.type), Unsupported,
+                   "it views a constant that is not in C order as a {}", var.type.describe());
+      }
+    }
+    return Status::Ok;
+  }
 
   Status find_written() {
     for (const Argument& input : graph_.inputs) {

@@ -41,22 +41,28 @@ bool is_reshape_of(const Tensor& base, const Tensor& view) {
   return base.dtype() == view.dtype() && base.numel() > 0 && base.shape().numel() == view.shape().numel();
 }
 
-bool is_permuted_in_arena(const Tensor& tensor) {
-  return tensor.data() != nullptr && !tensor.storage().read_only && !tensor.is_contiguous();
-}
+bool is_permuted(const Tensor& tensor) { return tensor.data() != nullptr && !tensor.is_contiguous(); }
 
 class Corrector {
  public:
   Corrector(MethodState& state, Diagnostic& diag) : state_(state), diag_(diag) {}
 
   Status start() {
-    const auto count = std::count_if(state_.tensors.begin(), state_.tensors.end(), is_permuted_in_arena);
+    const auto count = std::count_if(state_.tensors.begin(), state_.tensors.end(), is_permuted);
     WICK_TRY(allocate_table(state_.config.tables, static_cast<size_t>(count), permuted_, diag_));
     // State is there before anything writes it.
     for (const Tensor& tensor : state_.tensors) {
-      if (is_permuted_in_arena(tensor)) write(tensor);
+      if (is_permuted(tensor) && !tensor.storage().read_only) write(tensor);
     }
-    for (const int32_t input : span_of(state_.plan->inputs())) write(slot(input));
+    const Span<const int32_t> inputs = span_of(state_.plan->inputs());
+    if (!inputs.empty()) first_input_ = &slot(inputs[0]);
+    // Constants with equal bytes share an address. If one of them is in C order, views may be of that one.
+    for (const bool in_c_order : {false, true}) {
+      for (const Value& value : state_.slots) {
+        if (is_own_constant(value) && value.as_tensor().is_contiguous() == in_c_order) write(value);
+      }
+    }
+    for (const int32_t input : inputs) write(slot(input));
     return Status::Ok;
   }
 
@@ -104,6 +110,12 @@ class Corrector {
                 .body_as_Tensor();
   }
 
+  // The exporter lists constants before the inputs, and views of them after.
+  bool is_own_constant(const Value& value) const {
+    return first_input_ != nullptr && &value < first_input_ && value.kind() == Kind::Tensor &&
+           value.as_tensor().storage().read_only;
+  }
+
   const Tensor** find(const void* address) const {
     return std::find_if(permuted_.begin(), permuted_.begin() + count_,
                         [&](const Tensor* tensor) { return tensor->data() == address; });
@@ -115,11 +127,11 @@ class Corrector {
   void write(const Tensor& tensor) {
     const Tensor** entry = find(tensor.data());
     if (entry != permuted_.begin() + count_) *entry = permuted_[--count_];
-    if (is_permuted_in_arena(tensor) && count_ < permuted_.size()) permuted_[count_++] = &tensor;
+    if (is_permuted(tensor) && count_ < permuted_.size()) permuted_[count_++] = &tensor;
   }
 
   Status read(const Value& value) {
-    if (value.kind() != Kind::Tensor) return Status::Ok;
+    if (value.kind() != Kind::Tensor || is_own_constant(value)) return Status::Ok;
     const Tensor& view = value.as_tensor();
     const Tensor** base = find(view.data());
     if (base == permuted_.begin() + count_ || *base == &view || view.is_dynamic() ||
@@ -165,6 +177,7 @@ class Corrector {
   Diagnostic& diag_;
   Span<const Tensor*> permuted_;
   size_t count_ = 0;
+  const Value* first_input_ = nullptr;
 };
 
 }  // namespace

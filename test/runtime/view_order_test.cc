@@ -63,6 +63,23 @@ TEST(ViewOrder, ADynamicViewDoesToo) {
   EXPECT_EQ(run_on_image(device), counting());
 }
 
+TEST(ViewOrder, OnlyAConstantAfterTheInputsIsAViewOfAnEarlierOne) {
+  for (const bool is_view : {false, true}) {
+    ProgramBuilder p;
+    const int base = p.constant({0, 1, 2, 3, 4, 5});
+    p[base].sizes = {2, 3};
+    p[base].dim_order = {1, 0};
+    if (is_view) p.input(p.planned({1}));
+    const int twin = p.unplanned({2, 1, 3});
+    p[twin].data_index = p[base].data_index;
+    if (!is_view) p.input(p.planned({1}));
+    copy(p, twin, p.output(p.planned({2, 1, 3})));
+    Device device;
+    ASSERT_EQ(device.load(p), "");
+    EXPECT_EQ(device.run({view_of({0})}), is_view ? Floats({0, 2, 4, 1, 3, 5}) : Floats({0, 1, 2, 3, 4, 5}));
+  }
+}
+
 TEST(ViewOrder, ALaterTensorAtTheSamePlaceIsNoView) {
   ProgramBuilder p;
   const int image = channels_last_input(p, p.planned(kImage));
