@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ class Calls(torch.nn.Module):
     def __init__(self, samples: list[Sample]) -> None:
         super().__init__()
         # In a closure, where the exporter does not take the samples' own tensors for constants.
-        self.samples = lambda: samples
+        self.samples: Callable[[], list[Sample]] = lambda: samples
 
     def forward(self, *tensors: torch.Tensor) -> list[Any]:
         given = iter(tensors)

@@ -54,9 +54,9 @@ def judge_output(got: np.ndarray, arrays: dict[str, np.ndarray], output: Output)
         if difference(got, arrays | {"want": arrays["edge"]}, output) is None:
             return Outcome(Verdict.EXPORTER, f"{reason}; PyTorch gives wick's result for the exported graph")
         reason += "; PyTorch gives a third result for the exported graph"
-    if "double" in arrays and got.shape == arrays["want"].shape and got.dtype == arrays["want"].dtype:
-        if close(got, arrays["double"], output).all():
-            return Outcome(Verdict.ROUNDING, f"{reason}; PyTorch gives wick's result in float64")
+    is_alike = got.shape == arrays["want"].shape and got.dtype == arrays["want"].dtype
+    if is_alike and "double" in arrays and close(got, arrays["double"], output).all():
+        return Outcome(Verdict.ROUNDING, f"{reason}; PyTorch gives wick's result in float64")
     return Outcome(Verdict.WRONG, reason)
 
 
