@@ -18,6 +18,13 @@ bool mentions(const Argument& returned, const Argument& argument) {
                      [&](const Argument& member) { return member.var == argument.var; });
 }
 
+// The executor checks the kind of a computed value only when it runs.
+bool takes_its_scalars(const Graph& graph, Param param, const Argument& argument) {
+  bool has_scalar = false;
+  for_each_var(argument, [&](VarId id, Access /*access*/) { has_scalar |= !graph.vars[id].is_tensor(); });
+  return !has_scalar || (argument.has_members() ? argument.kind == Kind::IntList : (param & kAnyNumber) != 0);
+}
+
 // `renamed` maps the return slot of an in-place operator to the tensor that it stands for from there on.
 Status mark_kernel(const Graph& graph, Node& node, std::unordered_map<VarId, VarId>& renamed,
                    Diagnostic& diag) {
@@ -33,6 +40,8 @@ Status mark_kernel(const Graph& graph, Node& node, std::unordered_map<VarId, Var
   // Passes rely on this when they take an argument for a tensor or a list.
   WICK_TRY(NodeCall(graph, node).check_kinds(diag));
   for (size_t i = 0; i < node.args.size(); ++i) {
+    WICK_CHECK(diag, takes_its_scalars(graph, op.params[i], node.args[i]), InvalidProgram,
+               "argument {} is a computed number, but must not be a number", i);
     if ((op.params[i] & kWritten) == 0) continue;
     const bool keeps_elements = op.has(kInPlace) || (op.has(kUpdates) && !mentions(returned, node.args[i]));
     node.args[i].access = keeps_elements ? Access::Update : Access::Write;

@@ -46,8 +46,8 @@ class Lifter {
       : graph_(graph), diag_(diag), tensors_(graph.vars.size()), views_before_(graph.nodes.size() + 1) {}
 
   Status run() {
-    WICK_TRY(check_views_of_constants());
     WICK_TRY(find_written());
+    find_views_of_permuted_constants();
     WICK_TRY(find_state());
     for (const Argument& input : graph_.inputs) {
       if (input.kind == Kind::Tensor) define(input.var, 0);
@@ -70,21 +70,24 @@ class Lifter {
     VarId base = kNoVar;        // Of a view.
   };
 
-  // Such a view comes after the inputs. Its declared dim order is wrong, which only loading corrects.
-  Status check_views_of_constants() const {
-    std::map<const void*, VarId> permuted;
+  // The exporter lists constants before the inputs, and views of them after. Constants with equal bytes
+  // share an address; if one of them is in C order, its views are right as they are declared.
+  void find_views_of_permuted_constants() {
+    std::map<const void*, VarId> bases;
     const VarId first_input = graph_.inputs.empty() ? 0 : graph_.inputs[0].var;
     for (VarId id = 0; id < graph_.vars.size(); ++id) {
-      const Var& var = graph_.vars[id];
-      if (var.role != Role::Constant || var.data.blob.bytes.empty()) continue;
-      if (id < first_input) {
-        if (!var.type.is_contiguous()) permuted.emplace(var.data.blob.bytes.data(), id);
-      } else if (const auto base = permuted.find(var.data.blob.bytes.data()); base != permuted.end()) {
-        WICK_CHECK(diag_, lie_alike(graph_.type(base->second), var.type), Unsupported,
-                   "it views a constant that is not in C order as a {}", var.type.describe());
-      }
+      Var& var = graph_.vars[id];
+      if (var.role != Role::Constant || var.data.blob.bytes.empty() || var.type.dynamic) continue;
+      const void* address = var.data.blob.bytes.data();
+      if (id < first_input && (var.type.is_contiguous() || bases.count(address) == 0)) bases[address] = id;
+      const auto base = bases.find(address);
+      if (id < first_input || base == bases.end() || graph_.type(base->second).is_contiguous() ||
+          !is_reshape(base->second, id))
+        continue;
+      var.place.arena = 1;
+      tensors_[id].is_written = tensors_[id].is_view_result = true;
+      make_view(base->second, id);
     }
-    return Status::Ok;
   }
 
   Status find_written() {
@@ -158,14 +161,14 @@ class Lifter {
     if (var.is_planned()) arenas_.write(var.place, var.type.nbytes(), id);
   }
 
-  // A static view stands for whatever was last written at its place.
-  bool resolve_view(VarId id) {
+  bool is_reshape(VarId base, VarId view) const {
+    const TensorType& from = graph_.type(base);
+    const TensorType& to = graph_.type(view);
+    return !from.dynamic && !to.dynamic && from.dtype == to.dtype && from.numel() == to.numel();
+  }
+
+  void make_view(VarId base, VarId id) {
     Var& var = graph_.vars[id];
-    const VarId base = arenas_.at(var.place);
-    if (base == kNoVar || var.type.dynamic || graph_.type(base).dynamic ||
-        graph_.type(base).dtype != var.type.dtype || graph_.type(base).numel() != var.type.numel()) {
-      return false;
-    }
     var.role = Role::Temporary;
     var.data = {};
     var.is_external = false;
@@ -173,6 +176,13 @@ class Lifter {
     tensors_[id].base = base;
     views_before_[tensors_[base].defined_before].push_back(
         Node::view(base, Argument::of_ints(var.type.sizes), id));
+  }
+
+  // A static view stands for whatever was last written at its place.
+  bool resolve_view(VarId id) {
+    const VarId base = arenas_.at(graph_.vars[id].place);
+    if (base == kNoVar || !is_reshape(base, id)) return false;
+    make_view(base, id);
     return true;
   }
 

@@ -32,6 +32,7 @@ std::optional<std::vector<int>> permutation_of(const Graph& graph, const Node& n
   if (!is_one_of(node, {"aten::permute_copy.out", "aten::transpose_copy.int_out", "aten::t_copy.out"}))
     return std::nullopt;
   const size_t rank = graph.type(node.args[0].var).rank();
+  if (graph.type(node.args.back().var).rank() != rank) return std::nullopt;
   std::vector<int> dims(rank);
   std::iota(dims.begin(), dims.end(), 0);
   if (node.is("aten::permute_copy.out")) {

@@ -54,15 +54,16 @@ std::string SegmentTable::identify(const Data& data) {
   auto& [last_seen, name] = identified_[bytes.data()];
   if (!name.empty() && last_seen.blob.bytes.size() == bytes.size()) return name;
   last_seen = data;
-  name = "wick." + (destination_ == Destination::File ? digest(bytes) : std::to_string(known_.size()));
+  constexpr size_t kSmallBytes = 64;
+  const bool by_contents = destination_ == Destination::File || bytes.size() <= kSmallBytes;
+  name = "wick." + (by_contents ? digest(bytes) : std::to_string(known_.size()));
   // A name that other bytes have, here or in the source, gets longer until it is free.
   for (;; name += '+') {
     const auto key = keys_.find(name);
     const Bytes holder = key != keys_.end() ? segments_[key->second].pieces[0].data.blob.bytes
                                             : known_.emplace(name, data).first->second.blob.bytes;
-    const bool is_same = holder.data() == bytes.data()
-                             ? holder.size() == bytes.size()
-                             : destination_ == Destination::File && same_bytes(holder, bytes);
+    const bool is_same = holder.data() == bytes.data() ? holder.size() == bytes.size()
+                                                       : by_contents && same_bytes(holder, bytes);
     if (is_same) return name;
   }
 }

@@ -28,7 +28,7 @@ class SegmentTable {
                       const std::vector<flatbuffers::Offset<fb::Method>>& methods) &&;
 
  private:
-  // Equal bytes for a file. In memory, where reading all weights would cost time, the same address.
+  // By its bytes. In memory, where reading all weights would cost time, a large one by its address.
   std::string identify(const Data& data);
   uint32_t add_segment(const Data& data);
 

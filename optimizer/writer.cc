@@ -37,6 +37,8 @@ class MethodWriter {
         slot_of_(graph.vars.size(), -1) {}
 
   Offset<fb::Method> write() {
+    // In a method as it was exported, only their order tells a constant from a view of it.
+    for (VarId id = 0; id < graph_.vars.size() && !graph_.is_lifted; ++id) slot(id);
     const std::vector<int32_t> inputs = slots(graph_.inputs);
     // State is kept even if nothing reads it here: the app or another method may.
     for (VarId id = 0; id < graph_.vars.size(); ++id) {

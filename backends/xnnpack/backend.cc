@@ -47,7 +47,11 @@ class Session final : public BackendSession {
     return Status::Ok;
   }
 
-  void close() override { delete this; }
+  void close() override {
+    // XNNPACK searches a list of the workspace's runtimes for each, and the newest is at its head.
+    while (!delegates_.empty()) delegates_.pop_back();
+    delete this;
+  }
 
  private:
   Cpu cpu_ = this_cpu();

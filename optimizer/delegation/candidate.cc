@@ -151,7 +151,12 @@ Refusal fully_connected(Match& m, const Argument& filter, const Argument& bias, 
   if (m.graph.type(filter.var).rank() != 2) return "its weights are not a matrix";
   if (const Refusal refusal = set_weights(m, filter, bias, by_columns ? 1 : 0)) return refusal;
   m.result.node.flags = by_columns != m.result.filter->is_transposed ? xnn::kTransposed : 0;
-  m.result.pays = true;
+  // An unrolled loop gets a delegate for each turn, which costs more than a tiny product does.
+  constexpr uint32_t kManyTurns = 16;
+  constexpr uint64_t kTinyProduct = 4096;
+  const uint64_t depth = static_cast<uint64_t>(m.graph.type(filter.var).sizes[by_columns ? 0 : 1]);
+  m.result.pays =
+      m.uses.read_count(m.result.filter->stored) < kManyTurns || depth > kTinyProduct / m.out().numel();
   return m.accept(Op::FullyConnected, Layout::C);
 }
 
@@ -349,6 +354,14 @@ constexpr Rule kRules[] = {
     {kDequantize, unary<Op::Convert>},
 };
 
+Refusal apply(const Rule& rule, Match& m) {
+  if (m.uses.is_rewritten(m.result.output)) return "its result is written more than once";
+  if (m.out().numel() == 0) return "a tensor is 0-d or empty";
+  // Nothing has checked the shapes of a node that depends on data.
+  const bool loses_rank = !m.result.inputs.empty() && m.in().rank() > m.out().rank();
+  return loses_rank && rule.match != mean ? "its result has a lower rank than its input" : rule.match(m);
+}
+
 std::string check_tensors(const Graph& graph, const Encodings& encodings, const Candidate& candidate) {
   std::vector<VarId> tensors = candidate.inputs;
   tensors.push_back(candidate.output);
@@ -407,9 +420,7 @@ std::optional<Candidate> find_candidate(Graph& graph, const Uses& uses, const En
   match.result.output = std::find_if(node.args.begin(), node.args.end(), [](const Argument& a) {
                           return a.access == Access::Write;
                         })->var;
-  const Refusal refusal = uses.is_rewritten(match.result.output) ? "its result is written more than once"
-                          : match.out().numel() == 0             ? "a tensor is 0-d or empty"
-                                                                 : rule->match(match);
+  const Refusal refusal = apply(*rule, match);
   // A dtype says more than what a rule makes of it.
   reason = refusal != nullptr && match.out().dtype == DType::Float32
                ? refusal

@@ -40,6 +40,8 @@ class Selector {
  private:
   // Builds the node without its weights, and asks the backend. Empty if all is well.
   std::string objection_to(const Candidate& candidate) {
+    if (candidate.filter && !candidate.pays && !options_.for_executorch)
+      return "it is too small to pay for a delegate";
     char text[256];
     Diagnostic diag(text);
     Workshop workshop(options_, diag);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "optimizer/graph.h"
+#include "optimizer/passes/views.h"
 
 namespace wick::test {
 
@@ -38,6 +39,7 @@ class Net {
   /// kNoVar, and nothing is added, if the operator refuses the arguments.
   VarId apply(const std::string& name, std::vector<Argument> args, DType dtype = DType::Float32);
 
+  VarId size_of(VarId id, int dim) { return opt::append_size(graph_, graph_.nodes, id, dim).var; }
   /// A size of -1 may be dynamic.
   VarId view(VarId base, const std::vector<int64_t>& sizes);
   VarId convolution(VarId x, VarId filter, int64_t stride = 1, int64_t padding = 0, int64_t groups = 1,

@@ -149,6 +149,19 @@ TEST(Partitioner, KeepsVeryLargeTensorsOutOfXnnpacksWorkspace) {
   expect(net, {}, "[transpose, convolution] [convolution, transpose]", {{{1, 1, 1024, 1024}}});
 }
 
+TEST(Partitioner, MakesNoDelegateForEachTurnOfATinyLoop) {
+  Net net;
+  const VarId matrix = net.weights({4, 4});
+  VarId x = net.input({1, 4});
+  std::string outline;
+  for (int turn = 0; turn < 20; ++turn) {
+    x = net.apply("aten::sin.out", {tensor(net.linear(x, matrix))});
+    outline += turn > 0 ? " addmm sin" : "addmm sin";
+  }
+  net.output(x);
+  expect(net, {}, outline, {{{1, 4}}});
+}
+
 TEST(Partitioner, WritesForExecutorchOnlyWhatItHas) {
   Net net;
   net.output(net.apply("aten::cumprod.out", {tensor(net.relu(net.input({4}))), integer(0), kNone}));
@@ -182,6 +195,15 @@ TEST(Optimizer, TakesAViewOfAChannelsLastTensorForAReshape) {
     EXPECT_EQ(Optimized(file(true, dynamic)).outline(), "relu view_copy [fully connected]");
     EXPECT_TRUE(runs_alike(file(false, dynamic), file(true, dynamic), {{{2, 3, 4, 5}}}));
   }
+}
+
+TEST(Optimizer, RefusesAComputedSizeInPlaceOfATensor) {
+  Net net;
+  const VarId x = net.input({1, 2, 4, 4}, true);
+  const VarId size = net.size_of(x, 0);
+  net.output(net.call("aten::mean.out", {Argument::scalar(size), ints({2, 3}), flag(false), kNone,
+                                         net.result({1, 2}, DType::Float32, true)}));
+  EXPECT_THAT(Optimized(net.file()).message, HasSubstr("aten::mean.out: argument 0 is a computed number"));
 }
 
 TEST(Optimizer, KeepsStaticTensorsStaticAndBoundsAsTheyAre) {
