@@ -1,43 +1,14 @@
 #include "optimizer/plan_memory.h"
 
 #include <algorithm>
-#include <map>
-#include <numeric>
 
 #include "memory_planner/planner.h"
+#include "optimizer/lifetimes.h"
 #include "optimizer/patterns.h"
 #include "optimizer/uses.h"
 
 namespace wick::opt {
 namespace {
-
-// Steps are node indices plus one: at step 0 the caller writes the inputs.
-struct Life {
-  uint32_t first = UINT32_MAX;
-  uint32_t last = 0;
-
-  bool exists() const { return first <= last; }
-  void include(uint32_t step) {
-    first = std::min(first, step);
-    last = std::max(last, step);
-  }
-};
-
-// Nested and overlapping loops count as the one that spans them.
-std::vector<Life> find_loops(const Graph& graph) {
-  std::map<uint32_t, uint32_t> labels;
-  std::vector<Life> loops;
-  for (uint32_t step = 1; step <= graph.nodes.size(); ++step) {
-    const Node& node = graph.nodes[step - 1];
-    if (node.kind == NodeKind::Label) labels[node.label] = step;
-    if (node.kind != NodeKind::JumpIfFalse || labels.count(node.label) == 0) continue;
-    Life loop{labels[node.label], step};
-    for (; !loops.empty() && loops.back().last >= loop.first; loops.pop_back())
-      loop.include(loops.back().first);
-    loops.push_back(loop);
-  }
-  return loops;
-}
 
 class MemoryPlanner {
  public:
@@ -45,13 +16,12 @@ class MemoryPlanner {
       : graph_(graph),
         workshop_(workshop),
         uses_(graph),
-        lives_(graph.vars.size()),
+        lives_(find_lives(graph, uses_)),
         host_(graph.vars.size()) {
     for (VarId id = 0; id < host_.size(); ++id) host_[id] = uses_.root(id);
   }
 
   Status run(uint64_t& lower_bound) {
-    find_lives();
     run_pointwise_in_place();
     std::vector<std::vector<VarId>> by_arena(std::max<size_t>(graph_.arena_sizes.size(), 2));
     for (VarId id = 0; id < host_.size(); ++id) {
@@ -63,11 +33,12 @@ class MemoryPlanner {
     for (size_t arena = 1; arena < graph_.arena_sizes.size(); ++arena)
       WICK_TRY(plan_arena(arena, by_arena[arena], lower_bound));
     for (VarId id = 0; id < host_.size(); ++id) graph_.vars[id].place = graph_.vars[buffer_of(id)].place;
+    const std::vector<Life> mentions = find_mentions(graph_);
     // A view can have a looser bound than its base. Only the base's bytes are ever used, but a file must have
     // room for both.
     for (VarId id = 0; id < host_.size(); ++id) {
       const Var& var = graph_.vars[id];
-      if (!var.is_planned() || !is_used_[id]) continue;
+      if (!var.is_planned() || !mentions[id].exists()) continue;
       uint64_t& size = graph_.arena_sizes[var.place.arena];
       size = std::max(size, var.place.offset + var.type.nbytes());
     }
@@ -77,64 +48,6 @@ class MemoryPlanner {
 
  private:
   VarId buffer_of(VarId id) const { return host_[host_[id]]; }
-
-  void touch(const Argument& argument, uint32_t step) {
-    for_each_var(argument, [&](VarId id, Access /*access*/) {
-      is_used_[id] = true;
-      lives_[host_[id]].include(step);
-    });
-  }
-
-  void find_lives() {
-    is_used_.assign(graph_.vars.size(), false);
-    const auto end = static_cast<uint32_t>(graph_.nodes.size() + 1);
-    for (const Argument& input : graph_.inputs) touch(input, 0);
-    for (uint32_t step = 1; step < end; ++step) {
-      for (const Argument& argument : graph_.nodes[step - 1].args) touch(argument, step);
-    }
-    for (const Argument& output : graph_.outputs) touch(output, end);
-    for (VarId id = 0; id < lives_.size(); ++id) {
-      if (graph_.vars[id].role == Role::State) lives_[id] = {0, end};
-    }
-    extend_over_loops();
-    // A move shares its source, which must so last as long as its target. The last move comes first, for
-    // chains.
-    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-      if (node->kind != NodeKind::Move || node->args[0].kind != Kind::Tensor) continue;
-      lives_[host_[node->args[0].var]].include(lives_[host_[node->args[1].var]].last);
-    }
-  }
-
-  // What enters a loop is needed in every turn, and what is mutable may be carried from turn to turn.
-  void extend_over_loops() {
-    const std::vector<Life> loops = find_loops(graph_);
-    const auto loop_at = [&](uint32_t step) {
-      const auto loop = std::partition_point(loops.begin(), loops.end(),
-                                             [&](const Life& earlier) { return earlier.last < step; });
-      return loop != loops.end() && loop->first <= step ? &*loop : nullptr;
-    };
-    for (VarId id = 0; id < lives_.size() && !loops.empty(); ++id) {
-      Life& life = lives_[id];
-      if (!life.exists()) continue;
-      const Life* at_start = loop_at(life.first);
-      const Life* at_end = loop_at(life.last);
-      // With loops inside loops, it takes knowing that no label lies within the life to rule out a turn.
-      const bool is_local = at_start == at_end && !uses_.is_mutable(id) && !has_label_within(life);
-      if (is_local) continue;
-      if (at_end != nullptr) life.include(at_end->last);
-      if (at_start != nullptr) life.include(at_start->first);
-    }
-  }
-
-  bool has_label_within(const Life& life) {
-    if (labels_before_.empty()) {
-      labels_before_.assign(graph_.nodes.size() + 3, 0);
-      for (size_t i = 0; i < graph_.nodes.size(); ++i)
-        labels_before_[i + 2] = graph_.nodes[i].kind == NodeKind::Label ? 1 : 0;
-      std::partial_sum(labels_before_.begin(), labels_before_.end(), labels_before_.begin());
-    }
-    return labels_before_[life.last] != labels_before_[life.first];
-  }
 
   bool may_overwrite(const Node& node, uint32_t step, VarId operand, VarId result) const {
     const Var& out = graph_.vars[result];
@@ -208,8 +121,6 @@ class MemoryPlanner {
   Workshop& workshop_;
   Uses uses_;
   std::vector<Life> lives_;
-  std::vector<bool> is_used_;
-  std::vector<uint32_t> labels_before_;
   // Whose memory a variable lies in: a view's base, or the operand that a result overwrites. The
   // base of a view can itself be such a result, so it takes two steps to reach the buffer.
   std::vector<VarId> host_;
