@@ -22,7 +22,7 @@ Status LoadedMethod::load(const Program& program, std::string_view name, MethodC
                           Diagnostic& diag) {
   MethodInfo info;
   WICK_TRY(program.find_method(name, info, diag));
-  WICK_TRY(reserve_arenas(info, diag));
+  WICK_TRY(reserve_arenas(info, config.arenas, diag));
   config.tables = &tables_;
   config.arenas = arenas_;
   config.arenas_are_zeroed = true;
@@ -35,8 +35,13 @@ Status LoadedMethod::load(const Program& program, std::string_view name, MethodC
   return reserve_outputs(diag);
 }
 
-Status LoadedMethod::reserve_arenas(const MethodInfo& info, Diagnostic& diag) {
+Status LoadedMethod::reserve_arenas(const MethodInfo& info, Span<const Span<uint8_t>> given,
+                                    Diagnostic& diag) {
   for (size_t i = 0; i < info.arena_count(); ++i) {
+    if (i < given.size() && !given[i].empty()) {
+      arenas_.push_back(given[i]);
+      continue;
+    }
     ReservedMemory& memory = arena_memory_.emplace_back();
     WICK_TRY_AT(diag, memory.reserve(info.arena_bytes(i), diag), "arena {} of '{}' ", i, info.name());
     arenas_.push_back(memory.bytes());
@@ -54,6 +59,17 @@ Status LoadedMethod::reserve_outputs(Diagnostic& diag) {
                 name());
     WICK_TRY(method_.set_output_buffer(i, memory.bytes(), diag));
   }
+  return Status::Ok;
+}
+
+Status LoadedMethod::find_state(const ModelFiles& files, State*& state, Diagnostic& diag) {
+  if (state_.has_value()) {
+    state = &*state_;
+    return Status::Ok;
+  }
+  std::vector<opt::Var> buffers;
+  WICK_TRY(wick::find_state(files, method_.info(), buffers, diag));
+  state = &state_.emplace(std::move(buffers), arenas_);
   return Status::Ok;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -7,6 +8,7 @@
 
 #include "api/heap_allocator.h"
 #include "api/reserved_memory.h"
+#include "api/state.h"
 
 namespace wick {
 
@@ -23,6 +25,10 @@ class LoadedMethod {
   /// Those of the last successful run, in C order.
   Span<const ValueView> outputs() const { return outputs_; }
 
+  /// An optimized method is told where its state lies. Any other works that out when it is first asked.
+  void place_state(std::vector<opt::Var> buffers) { state_.emplace(std::move(buffers), arenas_); }
+  Status find_state(const ModelFiles& files, State*& state, Diagnostic& diag);
+
  private:
   struct Input {
     ValueInfo info;
@@ -34,7 +40,7 @@ class LoadedMethod {
     ReservedMemory reordered;
   };
 
-  Status reserve_arenas(const MethodInfo& info, Diagnostic& diag);
+  Status reserve_arenas(const MethodInfo& info, Span<const Span<uint8_t>> given, Diagnostic& diag);
   Status reserve_outputs(Diagnostic& diag);
   Status accept_inputs(Span<const ValueView> inputs, Diagnostic& diag);
   bool inputs_may_overwrite(const void* address) const;
@@ -49,6 +55,7 @@ class LoadedMethod {
   ReservedMemory rescued_inputs_;
   std::vector<OutputMemory> output_memory_;
   std::vector<ValueView> outputs_;
+  std::optional<State> state_;
   Method method_;  // Last, so that it is destroyed before what it borrows.
 };
 

@@ -3,6 +3,7 @@
 #include "optimizer/decode.h"
 #include "optimizer/footprint.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/state.h"
 #include "optimizer/writer.h"
 #include "runtime/format_version.h"
 
@@ -16,10 +17,13 @@ class MethodWithProgram {
 
   Status load_optimized(MethodInfo info, uint64_t memory_limit, const MethodConfig& config,
                         bool& is_over_limit, Diagnostic& diag) {
-    const Status status = optimize(info, memory_limit, diag);
+    std::vector<opt::Var> state;
+    const Status status = optimize(info, memory_limit, state, diag);
     is_over_limit = status == Status::LimitExceeded;
     WICK_TRY(status);
-    return load(optimized_.program(), info.name(), config, diag);
+    WICK_TRY(load(optimized_.program(), info.name(), config, diag));
+    method_.place_state(std::move(state));
+    return Status::Ok;
   }
 
   Status load_as_is(MethodInfo info, uint64_t memory_limit, const MethodConfig& config, Diagnostic& diag) {
@@ -32,7 +36,7 @@ class MethodWithProgram {
   LoadedMethod& method() { return method_; }
 
  private:
-  Status optimize(MethodInfo info, uint64_t memory_limit, Diagnostic& diag) {
+  Status optimize(MethodInfo info, uint64_t memory_limit, std::vector<opt::Var>& state, Diagnostic& diag) {
     opt::Options options;
     options.data_files = files_.data_files();
     options.memory_limit = memory_limit;
@@ -43,6 +47,7 @@ class MethodWithProgram {
     const std::vector<opt::Pass> passes = opt::passes_for(options);
     WICK_TRY(opt::optimize(files_.program(), info, passes, workshop, result));
     if (!result.left_because.empty()) return Status::Unsupported;
+    state = opt::state_of(result.graph);
     return optimized_.load(opt::write_program(files_.program(), {&result.graph}, opt::Destination::Memory),
                            diag);
   }

@@ -10,6 +10,7 @@
 #include "api/attempt.h"
 #include "api/method_loader.h"
 #include "api/model_files.h"
+#include "api/state.h"
 #include "api/worker_pool.h"
 #include "kernels/simd/fast_loops.h"
 #include "runtime/message.h"
@@ -52,6 +53,7 @@ class Module::Impl {
       impl = std::make_unique<Impl>(options);
       WICK_TRY(load_program(impl->files_, diag));
       WICK_TRY(impl->load_data(diag));
+      if (options.share_state) WICK_TRY(impl->shared_state_.create(impl->files_, diag));
       return impl->choose_threads(diag);
     });
     if (!created) return created.error();
@@ -89,6 +91,20 @@ class Module::Impl {
     return Status::Ok;
   }
 
+  /// Calls `Status step(State&, Diagnostic&)` with a method's state.
+  template <class Step>
+  static Result<void> with_state(Impl* self, std::string_view name, Step step) {
+    return with(self, [&](Impl& impl, Diagnostic& diag) {
+      const Turn turn(impl.busy_);
+      WICK_TRY(turn.check(diag));
+      LoadedMethod* method = nullptr;
+      WICK_TRY(impl.find_or_load(name, method, diag));
+      State* state = nullptr;
+      WICK_TRY(method->find_state(impl.files_, state, diag));
+      return step(*state, diag);
+    });
+  }
+
  private:
   Status load_data(Diagnostic& diag) {
     for (const std::string& path : options_.data_paths) WICK_TRY(files_.open_data(path, diag));
@@ -115,7 +131,8 @@ class Module::Impl {
       if (found->name() == name) return Status::Ok;
     }
     std::shared_ptr<LoadedMethod> method;
-    const Status status = wick::load_method(files_, name, options_, method_config(), method, diag);
+    const Status status = shared_state_.keep_during(
+        [&] { return wick::load_method(files_, name, options_, method_config(), method, diag); });
     if (threads_ != nullptr) threads_->rest();
     WICK_TRY(status);
     found = methods_.emplace_back(std::move(method)).get();
@@ -126,6 +143,7 @@ class Module::Impl {
     MethodConfig config;
     config.operators = all_operators();
     config.backends = backends_;
+    config.arenas = shared_state_.arenas();
     config.threads = threads_;
     config.fast_loops = fast_loops();
     config.max_instructions = options_.max_instructions;
@@ -134,6 +152,7 @@ class Module::Impl {
 
   ModuleOptions options_;
   ModelFiles files_;
+  SharedState shared_state_;
   const Backend* backends_[1] = {&xnnpack_backend()};
   std::optional<WorkerPool> own_threads_;
   ThreadPool* threads_ = nullptr;
@@ -167,6 +186,30 @@ Result<Module::Outputs> Module::run(std::string_view method, Span<const ValueVie
 Result<void> Module::load_method(std::string_view method) {
   return Impl::with(impl_.get(),
                     [&](Impl& impl, Diagnostic& diag) { return impl.load_method(method, diag); });
+}
+
+Result<std::vector<StateBuffer>> Module::state(std::string_view method) {
+  std::vector<StateBuffer> buffers;
+  const Result<void> listed = Impl::with_state(impl_.get(), method, [&](State& state, Diagnostic& /*diag*/) {
+    buffers = state.list();
+    return Status::Ok;
+  });
+  if (!listed) return listed.error();
+  return buffers;
+}
+
+Result<void> Module::set_state(std::string_view method, size_t index, const TensorView& value) {
+  return Impl::with_state(impl_.get(), method, [&](State& state, Diagnostic& diag) {
+    WICK_TRY_AT(diag, state.write(index, value, diag), "state buffer {} of '{}' ", index, method);
+    return Status::Ok;
+  });
+}
+
+Result<void> Module::reset_state(std::string_view method) {
+  return Impl::with_state(impl_.get(), method, [](State& state, Diagnostic& /*diag*/) {
+    state.reset();
+    return Status::Ok;
+  });
 }
 
 std::vector<std::string_view> Module::method_names() const {

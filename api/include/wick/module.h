@@ -36,6 +36,17 @@ struct ModuleOptions {
   /// Loading a method fails if its tensors, at their bounds, would take more bytes than this, or the
   /// weights that the optimizer rewrites would. 0 means no limit.
   uint64_t memory_limit = 0;
+  /// All methods use one copy of their mutable buffers. The model must have been exported with
+  /// share_mutable_buffers, or loading it fails.
+  bool share_state = false;
+};
+
+/// A mutable buffer of a method, such as a KV cache. It is valid for as long as the Module.
+struct StateBuffer {
+  /// Empty unless the model was exported with emit_mutable_buffer_names.
+  std::string_view name;
+  /// The buffer itself, in the model's dim order, so its elements change when the method runs.
+  TensorView tensor;
 };
 
 /// A model, with the memory and threads to run it.
@@ -49,7 +60,7 @@ struct ModuleOptions {
 /// Ownership: inputs are copied, so they are borrowed only during the call. Outputs belong to the Module.
 /// Lifetime: outputs are valid until their method is run again, and may be the inputs of that run.
 ///   Moving the Module keeps outputs, names and MethodInfos valid.
-/// Threads: one call of run(), forward() or load_method() at a time; one that overlaps another fails.
+/// Threads: one call of a function that is not const at a time; one that overlaps another fails.
 ///   The const functions are safe at any time. To run in parallel, load a Module for each thread: those
 ///   of one file share its pages.
 /// Failures: the Module stays usable. State, such as a KV cache, keeps what the failed run wrote to it.
@@ -80,6 +91,14 @@ class Module {
 
   /// Takes the cost of loading out of the first run. It does nothing to a method that is loaded.
   Result<void> load_method(std::string_view method);
+
+  /// A method's mutable buffers, in the same order whether or not it is optimized. Like the next two, it
+  /// loads the method first.
+  Result<std::vector<StateBuffer>> state(std::string_view method);
+  /// Copies `value`, which has the buffer's dtype and shape and any dim order, into state()[index].
+  Result<void> set_state(std::string_view method, size_t index, const TensorView& value);
+  /// Gives the buffers their first contents again: those that the file stores, or else zeros.
+  Result<void> reset_state(std::string_view method);
 
   std::vector<std::string_view> method_names() const;
   /// The method as it was exported. This does not load it.

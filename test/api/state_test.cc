@@ -1,0 +1,130 @@
+#include <gmock/gmock.h>
+
+#include "test/support/fixtures.h"
+#include "test/support/program_builder.h"
+
+namespace wick::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Floats = std::vector<float>;
+
+Floats floats_of(const TensorView& tensor) {
+  return {tensor.elements<float>().begin(), tensor.elements<float>().end()};
+}
+
+class State : public testing::TestWithParam<bool> {
+ protected:
+  static ModuleOptions options(bool share_state = false) {
+    ModuleOptions result;
+    result.optimize = GetParam();
+    result.share_state = share_state;
+    return result;
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Optimized, State, testing::Bool());
+
+TEST_P(State, OnlyTheCachesHaveAny) {
+  for (const Fixture& each : all_fixtures()) {
+    Result<Module> module = each.load(options());
+    ASSERT_TRUE(module);
+    const auto state = module->state(each.cases[0].method);
+    ASSERT_TRUE(state) << each.name << state.error().message();
+    EXPECT_EQ(state->size(), each.name.find("kv_cache") == 0 ? 1U : 0U) << each.name;
+  }
+}
+
+TEST_P(State, AnUnnamedCacheCanBeResetAndMovedToAnotherModule) {
+  for (const char* name : {"kv_cache_portable", "kv_cache_xnnpack", "kv_cache_initialized_portable"}) {
+    const Fixture& cache = fixture(name);
+    Result<Module> module = cache.load(options());
+    Result<Module> other = cache.load(options());
+    ASSERT_TRUE(module && other);
+    EXPECT_EQ(cache.check(*module), "") << name;
+    EXPECT_NE(cache.cases[0].check(*module), "") << name;
+    ASSERT_TRUE(module->reset_state("forward"));
+    EXPECT_EQ(cache.cases[0].check(*module), "") << name;
+
+    const auto state = module->state("forward");
+    ASSERT_TRUE(state && state->size() == 1);
+    EXPECT_EQ((*state)[0].name, "");
+    EXPECT_EQ((*state)[0].tensor.shape(), Shape({6, 4}));
+    ASSERT_TRUE(other->set_state("forward", 0, (*state)[0].tensor));
+    EXPECT_EQ(cache.cases[1].check(*other), "") << name;
+  }
+}
+
+TEST_P(State, MethodsShareItOnlyIfAskedTo) {
+  const float x[] = {2, 4, 6, 8};
+  for (const bool share : {false, true}) {
+    Result<Module> module = Module::load(fixture_path("shared_state_portable.pte"), options(share));
+    ASSERT_TRUE(module) << module.error().message();
+    for (int i = 0; i < 2; ++i) ASSERT_TRUE(module->run("add", {TensorView(x, {2, 2})}));
+    const auto state = module->state("mean");
+    ASSERT_TRUE(state && state->size() == 2);
+    EXPECT_EQ((*state)[0].name, "total");
+    EXPECT_EQ((*state)[1].name, "count");
+    EXPECT_EQ(floats_of((*state)[0].tensor), share ? Floats({4, 8, 12, 16}) : Floats(4));
+    if (!share) continue;
+
+    const auto mean = module->run("mean");
+    ASSERT_TRUE(mean);
+    EXPECT_THAT(floats_of((*mean)[0].tensor()), ElementsAre(2, 4, 6, 8));
+    ASSERT_TRUE(module->reset_state("mean"));
+    const auto doubled = module->run("add", {TensorView(x, {2, 2})});
+    ASSERT_TRUE(doubled);
+    EXPECT_THAT(floats_of((*doubled)[0].tensor()), ElementsAre(4, 8, 12, 16));
+    EXPECT_EQ((*state)[1].tensor.elements<int64_t>()[0], 1);
+  }
+}
+
+TEST_P(State, AWriteIsCheckedAndReordered) {
+  Result<Module> module = Module::load(fixture_path("shared_state_portable.pte"), options());
+  ASSERT_TRUE(module);
+  const float x[] = {1, 2, 3, 4};
+  const uint8_t transposed[] = {1, 0};
+  ASSERT_TRUE(module->set_state("add", 0, TensorView(x, {2, 2}, transposed)));
+  const auto refusal = [&](const char* method, size_t index, const TensorView& value) {
+    return module->set_state(method, index, value).error().message();
+  };
+  EXPECT_EQ(refusal("add", 2, {x, {2, 2}}), "state buffer 2 of 'add' does not exist: the method has 2");
+  EXPECT_THAT(refusal("add", 0, {x, {4}}), HasSubstr("is float32 [2, 2], but was given float32 [4]"));
+  EXPECT_THAT(refusal("add", 1, {x, {1}}), HasSubstr("is int64 [1], but was given float32 [1]"));
+  EXPECT_THAT(refusal("add", 0, {DType::Float32, nullptr, {2, 2}}), HasSubstr("no data"));
+  EXPECT_THAT(refusal("absent", 0, {x, {2, 2}}), HasSubstr("absent"));
+  EXPECT_THAT(floats_of(module->state("add")->at(0).tensor), ElementsAre(1, 3, 2, 4));
+}
+
+TEST_P(State, SharingIsRefusedIfTheExportDidNotPlanForIt) {
+  EXPECT_THAT(fixture("kv_cache_portable").load(options(true)).error().message(),
+              HasSubstr("share_mutable_buffers=True"));
+  ProgramBuilder program;
+  const int x = program.input(program.planned({2}));
+  const int y = program.output(program.planned({2}));
+  program.call("aten::neg.out", {x, y, y});
+  program[y].arena = 2;
+  program.arena_sizes.push_back(64);
+  const Buffer file = program.build();
+  EXPECT_THAT(Module::from_buffer(file, options(true)).error().message(),
+              HasSubstr("holds other tensors too"));
+}
+
+TEST_P(State, SharedStateStartsWithItsStoredContents) {
+  ProgramBuilder program;
+  const int stored = program.state({1, 2});
+  const int y = program.output(program.planned({2}));
+  program.call("aten::neg.out", {stored, y, y});
+  program[stored].arena = 2;
+  program.arena_sizes.push_back(64);
+  const Buffer file = program.build();
+  Result<Module> module = Module::from_buffer(file, options(true));
+  ASSERT_TRUE(module) << module.error().message();
+  const auto outputs = module->forward();
+  ASSERT_TRUE(outputs);
+  EXPECT_THAT(floats_of((*outputs)[0].tensor()), ElementsAre(-1, -2));
+}
+
+}  // namespace
+}  // namespace wick::test
