@@ -1,7 +1,7 @@
 # All but main() is a library, for the tests.
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
-wick_library(wick_commands SOURCES ${sources} PUBLIC wick PRIVATE wick_optimizer CLI11::CLI11)
+wick_library(wick_commands SOURCES ${sources} PUBLIC wick PRIVATE wick_optimizer wick_simd CLI11::CLI11)
 # CLI11 takes long to optimize, and only parses a few words.
 set_source_files_properties(command_line.cc PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS "WICK_VERSION=\"${PROJECT_VERSION}\"")

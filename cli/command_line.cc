@@ -110,6 +110,16 @@ void add_optimize_flags(CLI::App& parser, OptimizeOptions& options) {
   add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights that may be rewritten into OUT");
 }
 
+void add_inspect_flags(CLI::App& parser, InspectOptions& options) {
+  add_model(parser, options.model);
+  add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights; repeat it for each file");
+  add_count(parser, "--threads", kMaxThreads, options.threads,
+            "Threads to size the scratch for (default: the performance cores)");
+  parser.add_flag("--json", options.json, "Print one JSON object");
+  parser.add_option("--memory-map", options.memory_map, "Draw the memory plan, as offset against time")
+      ->type_name("FILE.svg");
+}
+
 void add_tolerance(CLI::App& parser, const char* flag, double& tolerance, const char* help) {
   const auto check = [](const std::string& text) {
     char* end = nullptr;
@@ -147,6 +157,7 @@ int dispatch(const std::vector<std::string>& arguments, const Console& console) 
       add_command(app, "bench", "Measure a method's time and memory", add_bench_flags, bench),
       add_command(app, "optimize", "Save a model in the form that runs fastest", add_optimize_flags,
                   optimize),
+      add_command(app, "inspect", "Show what a model takes, gives and needs", add_inspect_flags, inspect),
       add_command(app, "verify", "Run the test cases of a bundled program", add_verify_flags, verify),
   };
   app.footer("Exit status: 0 success, 1 a bad model, a bad input or a mismatch, 2 wrong usage.");

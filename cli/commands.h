@@ -38,6 +38,14 @@ struct OptimizeOptions {
   uint64_t memory_limit = 0;
 };
 
+struct InspectOptions {
+  std::string model;
+  std::vector<std::string> data;
+  int threads = 0;
+  bool json = false;
+  std::string memory_map;  // Empty to draw none.
+};
+
 struct VerifyOptions {
   std::string model;
   std::vector<std::string> data;
@@ -48,6 +56,7 @@ struct VerifyOptions {
 Status run(const RunOptions& options, const Console& console, Diagnostic& diag);
 Status bench(const BenchOptions& options, const Console& console, Diagnostic& diag);
 Status optimize(const OptimizeOptions& flags, const Console& console, Diagnostic& diag);
+Status inspect(const InspectOptions& options, const Console& console, Diagnostic& diag);
 Status verify(const VerifyOptions& options, const Console& console, Diagnostic& diag);
 
 }  // namespace wick::cli

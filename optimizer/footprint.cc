@@ -17,7 +17,8 @@
 namespace wick::opt {
 namespace {
 
-constexpr size_t kListedTensors = 3;
+constexpr size_t kListedTensors = 5;
+constexpr size_t kTensorsInMessage = 3;
 
 // `describe` is called only for a tensor that makes the list.
 template <class Describe>
@@ -60,11 +61,8 @@ void add_delegate(const Node& node, NamedData& named_data, Footprint& footprint)
   if (node.subgraph != nullptr) return add_subgraph(*node.subgraph, footprint);
   xnn::Graph subgraph;
   Diagnostic ignored;
-  if (text_of(node.exported_delegate->backend()) == xnnpack_backend().id &&
-      xnn::read_payload(node.exported_payload, named_data, subgraph, ignored) == Status::Ok &&
-      xnn::check_graph(subgraph, ignored) == Status::Ok) {
+  if (read_subgraph(node, named_data, subgraph, ignored) == Status::Ok)
     return add_subgraph(subgraph, footprint);
-  }
   ++footprint.delegated_operators;
 }
 
@@ -88,6 +86,13 @@ void add_planned_tensors(const Graph& graph, Footprint& footprint) {
 }
 
 }  // namespace
+
+Status read_subgraph(const Node& node, NamedData& named_data, xnn::Graph& subgraph, Diagnostic& diag) {
+  const std::string_view backend = text_of(node.exported_delegate->backend());
+  WICK_CHECK(diag, backend == xnnpack_backend().id, Unsupported, "it is for the backend '{}'", backend);
+  WICK_TRY(xnn::read_payload(node.exported_payload, named_data, subgraph, diag));
+  return xnn::check_graph(subgraph, diag);
+}
 
 Footprint footprint_of(const Graph& graph, NamedData& named_data) {
   Footprint footprint;
@@ -119,7 +124,8 @@ std::string describe_size(uint64_t bytes) {
 
 void append_largest_tensors(const Footprint& footprint, Diagnostic& diag) {
   if (!footprint.largest.empty()) WICK_MESSAGE(Append, diag, "\nIts largest tensors:");
-  for (const Footprint::LargeTensor& tensor : footprint.largest) {
+  for (size_t i = 0; i < std::min(footprint.largest.size(), kTensorsInMessage); ++i) {
+    const Footprint::LargeTensor& tensor = footprint.largest[i];
     WICK_MESSAGE(Append, diag, "\n  {}: {}", rounded_size(tensor.bytes), tensor.description);
   }
 }

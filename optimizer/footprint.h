@@ -28,6 +28,9 @@ struct Footprint {
   std::vector<LargeTensor> largest;
 };
 
+/// Reads and checks the payload of a delegate that came from the file.
+Status read_subgraph(const Node& node, NamedData& named_data, xnn::Graph& subgraph, Diagnostic& diag);
+
 /// The graph need not be lifted. A delegate whose payload cannot be read counts as one operator.
 Footprint footprint_of(const Graph& graph, NamedData& named_data);
 

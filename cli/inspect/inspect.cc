@@ -1,0 +1,119 @@
+#include <ostream>
+
+#include "api/model_files.h"
+#include "api/worker_pool.h"
+#include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/inspect/measure.h"
+#include "cli/inspect/report.h"
+#include "cli/inspect/survey.h"
+#include "optimizer/decode.h"
+#include "optimizer/lift.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/state.h"
+#include "optimizer/writer.h"
+#include "runtime/format_version.h"
+
+namespace wick::cli {
+namespace {
+
+// Lifting adds the static views, which are the only kernels that did not come from the file.
+std::vector<bool> find_nodes_without_instruction(const opt::Graph& graph) {
+  std::vector<bool> result;
+  result.reserve(graph.nodes.size());
+  for (const opt::Node& node : graph.nodes) {
+    result.push_back(node.kind == opt::NodeKind::Label ||
+                     (node.kind == opt::NodeKind::Kernel && node.exported_operator == nullptr));
+  }
+  return result;
+}
+
+Status inspect_as_is(const ModelFiles& files, const MethodConfig& config, MethodReport& method,
+                     Diagnostic& diag) {
+  opt::Graph decoded;
+  WICK_TRY(opt::decode(files.program(), method.info, {}, decoded, diag));
+  NamedData named_data(files.program(), files.data_files());
+  method.weights = survey_weights(files.program(), decoded, named_data);
+  PlanReport& plan = method.as_is.emplace(survey_plan(decoded, named_data));
+  plan.title = "as is";
+
+  opt::Graph lifted = decoded;
+  Diagnostic ignored;
+  const opt::Graph& graph = opt::lift(lifted, ignored) == Status::Ok ? lifted : decoded;
+  method.state = opt::state_of(graph);
+  plan.tensors = survey_tensors(graph, find_nodes_without_instruction(graph));
+  return measure_memory(files.program(), config, plan, diag);
+}
+
+// As a load would optimize it.
+Status inspect_optimized(const ModelFiles& files, const MethodConfig& config, MethodReport& method,
+                         Diagnostic& diag) {
+  WICK_CHECK(diag, format_version_of(files.program()) == 0, Unsupported, "wick optimize has saved this file");
+  opt::Options options;
+  options.data_files = files.data_files();
+  options.verify_each_pass = false;
+  options.on_weights_read = [&](Bytes weights) { files.drop_pages(weights); };
+  opt::Workshop workshop(options, diag);
+  opt::OptimizedMethod result;
+  const std::vector<opt::Pass> passes = opt::passes_for(options);
+  WICK_TRY(opt::optimize(files.program(), method.info, passes, workshop, result));
+  WICK_CHECK(diag, result.left_because.empty(), Unsupported, "{}", std::string_view(result.left_because));
+
+  NamedData named_data(files.program(), files.data_files());
+  PlanReport plan = survey_plan(result.graph, named_data);
+  plan.title = "optimized";
+  plan.tensors = survey_tensors(result.graph, opt::find_silent_nodes(result.graph));
+  opt::ProgramInMemory optimized;
+  WICK_TRY(
+      optimized.load(opt::write_program(files.program(), {&result.graph}, opt::Destination::Memory), diag));
+  WICK_TRY(measure_memory(optimized.program(), config, plan, diag));
+  method.optimized = std::move(plan);
+  return Status::Ok;
+}
+
+MethodReport inspect_method(const ModelFiles& files, MethodInfo info, const MethodConfig& config) {
+  MethodReport method;
+  method.info = info;
+  const Result<void> loaded =
+      attempt([&](Diagnostic& diag) { return inspect_as_is(files, config, method, diag); });
+  // An optimized plan can fit where the exported one does not.
+  if (loaded || loaded.error().code() == Status::OutOfMemory) {
+    const Result<void> optimized =
+        attempt([&](Diagnostic& diag) { return inspect_optimized(files, config, method, diag); });
+    if (loaded) method.not_optimized_because = optimized.error().message();
+    if (optimized) return method;
+  }
+  if (!loaded)
+    method.problem = loaded.error().message().empty() ? "it does not load" : loaded.error().message();
+  return method;
+}
+
+}  // namespace
+
+Status inspect(const InspectOptions& options, const Console& console, Diagnostic& diag) {
+  ModelFiles files;
+  WICK_TRY(files.open_program(options.model, diag));
+  for (const std::string& path : options.data) WICK_TRY(files.open_data(path, diag));
+
+  ModelReport report;
+  report.path = options.model;
+  report.threads = options.threads > 0 ? static_cast<size_t>(options.threads) : default_thread_count();
+  WorkerPool threads(report.threads);
+  MethodConfig config;
+  config.data_files = files.data_files();
+  config.threads = report.threads > 1 ? &threads : nullptr;
+  for (size_t i = 0; i < files.program().method_count(); ++i) {
+    report.methods.push_back(inspect_method(files, files.program().method(i), config));
+    threads.rest();
+  }
+
+  if (!options.memory_map.empty()) {
+    const std::string svg = to_svg(report);
+    const Bytes parts[] = {{reinterpret_cast<const uint8_t*>(svg.data()), svg.size()}};
+    WICK_TRY(write_file(options.memory_map, parts, diag));
+  }
+  console.out << (options.json ? to_json(report) : to_text(report));
+  return Status::Ok;
+}
+
+}  // namespace wick::cli

@@ -1,0 +1,128 @@
+#include <cmath>
+#include <cstdio>
+
+#include "cli/console.h"
+#include "cli/inspect/report.h"
+#include "optimizer/state.h"
+
+namespace wick::cli {
+namespace {
+
+using Json = std::string;
+
+Json number(uint64_t value) { return std::to_string(value); }
+Json boolean(bool value) { return value ? "true" : "false"; }
+Json number_or_null(std::optional<uint64_t> value) { return value ? number(*value) : "null"; }
+Json string_or_null(std::string_view text) { return text.empty() ? "null" : json_string(text); }
+
+// JSON has no number for NaN or infinity, so those are strings.
+Json real(double value) {
+  if (!std::isfinite(value)) return json_string(format("{}", value));
+  char text[32];
+  (void)std::snprintf(text, sizeof(text), "%.17g", value);
+  return text;
+}
+
+Json object(std::initializer_list<std::pair<const char*, Json>> members) {
+  Json json;
+  for (const auto& [key, value] : members)
+    json += (json.empty() ? "" : ", ") + json_string(key) + ": " + value;
+  return "{" + json + "}";
+}
+
+template <class Items, class Convert>
+Json array(const Items& items, Convert convert) {
+  Json json;
+  for (const auto& item : items) json += (json.empty() ? "" : ", ") + convert(item);
+  return "[" + json + "]";
+}
+
+Json value_json(const ValueInfo& info) {
+  const ValueView& value = info.declared;
+  const auto scalar = [&](const Json& json) {
+    return object({{"kind", json_string(kind_name(value.kind()))}, {"value", json}});
+  };
+  switch (value.kind()) {
+    case Kind::Tensor: break;
+    case Kind::Int: return scalar(std::to_string(value.as_int()));
+    case Kind::Bool: return scalar(boolean(value.as_bool()));
+    case Kind::Double: return scalar(real(value.as_double()));
+    case Kind::String: return scalar(json_string(value.as_string()));
+    default: return scalar("null");
+  }
+  return object({{"kind", json_string(kind_name(value.kind()))},
+                 {"dtype", json_string(dtype_name(value.tensor().dtype()))},
+                 {"shape", format("{}", value.tensor().shape())},
+                 {"dynamic", boolean(info.dynamic)},
+                 {"dim_order", array(value.tensor().dim_order(), number)},
+                 {"planned", boolean(!info.unplanned)}});
+}
+
+Json state_json(const opt::Var& buffer) {
+  return object({{"name", string_or_null(opt::name_of_state(buffer))},
+                 {"dtype", json_string(dtype_name(buffer.type.dtype))},
+                 {"shape", format("{}", buffer.type.shape())},
+                 {"bytes", number(buffer.type.nbytes())}});
+}
+
+Json operator_json(const OperatorUse& use) {
+  return object(
+      {{"name", json_string(use.name)}, {"calls", number(use.calls)}, {"missing", boolean(use.is_missing)}});
+}
+
+Json backend_json(const BackendUse& use) {
+  return object({{"name", json_string(use.name)},
+                 {"delegates", number(use.delegates)},
+                 {"missing", boolean(use.is_missing)},
+                 {"operators", array(use.operators, operator_json)}});
+}
+
+Json large_tensor_json(const opt::Footprint::LargeTensor& tensor) {
+  return object({{"bytes", number(tensor.bytes)}, {"description", json_string(tensor.description)}});
+}
+
+Json plan_json(const std::optional<PlanReport>& plan) {
+  if (!plan) return "null";
+  const Json memory =
+      object({{"arena_bytes", array(plan->arenas, number)},
+              {"scratch_bytes", number_or_null(plan->memory.scratch_bytes)},
+              {"scratch_is_exact", boolean(plan->memory.scratch_bytes && plan->memory.scratch_is_exact)},
+              {"table_bytes", number_or_null(plan->memory.table_bytes)},
+              {"measured_delegate_bytes", number_or_null(plan->memory.delegate_bytes)},
+              {"estimated_workspace_bytes", number(plan->footprint.workspace_bytes)}});
+  return object({{"instructions", number(plan->footprint.instructions)},
+                 {"memory", memory},
+                 {"largest_tensors", array(plan->footprint.largest, large_tensor_json)},
+                 {"operators", array(plan->operators, operator_json)},
+                 {"backends", array(plan->backends, backend_json)}});
+}
+
+Json method_json(const MethodReport& method) {
+  std::vector<ValueInfo> inputs(method.info.input_count());
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = method.info.input(i);
+  std::vector<ValueInfo> outputs(method.info.output_count());
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = method.info.output(i);
+  const Json weights = object({{"bytes", number(method.weights.bytes)},
+                               {"external_bytes", number(method.weights.external_bytes)},
+                               {"complete", boolean(method.as_is && method.weights.is_complete)}});
+  return object({{"name", json_string(method.info.name())},
+                 {"problem", string_or_null(method.problem)},
+                 {"inputs", array(inputs, value_json)},
+                 {"outputs", array(outputs, value_json)},
+                 {"state", array(method.state, state_json)},
+                 {"weights", weights},
+                 {"as_is", plan_json(method.as_is)},
+                 {"optimized", plan_json(method.optimized)},
+                 {"not_optimized_because", string_or_null(method.not_optimized_because)}});
+}
+
+}  // namespace
+
+std::string to_json(const ModelReport& report) {
+  return object({{"model", json_string(report.path)},
+                 {"threads", number(report.threads)},
+                 {"methods", array(report.methods, method_json)}}) +
+         '\n';
+}
+
+}  // namespace wick::cli
