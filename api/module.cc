@@ -147,6 +147,7 @@ class Module::Impl {
     config.threads = threads_;
     config.fast_loops = fast_loops();
     config.max_instructions = options_.max_instructions;
+    config.tracer = options_.tracer;
     return config;
   }
 

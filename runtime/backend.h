@@ -9,6 +9,8 @@
 
 namespace wick {
 
+struct TraceEvent;
+
 /// One subgraph. `args` holds its inputs and then its outputs, in slots of any kind, so check them.
 class Delegate {
  public:
@@ -20,6 +22,11 @@ class Delegate {
   virtual Status prepare(Context& ctx, const Args& args) = 0;
   /// Every tensor has storage for its shape.
   virtual Status run(Context& ctx, const Args& args) = 0;
+
+  /// For a Tracer: whether it writes that argument.
+  virtual bool is_output(size_t /*argument*/) const { return false; }
+  /// Reports the operators of the run that has just ended, within the times of `call`.
+  virtual void trace_operators(Tracer& /*tracer*/, const TraceEvent& /*call*/) {}
 
  protected:
   ~Delegate() = default;

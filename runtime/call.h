@@ -17,6 +17,11 @@ class Call {
 
   /// Null for a delegate.
   const Op* op() const { return op_; }
+  /// Null for an operator.
+  Delegate* delegate() const { return delegate_; }
+  const Args& args() const { return args_; }
+  /// The arguments that the callee sees: all but the return slot.
+  size_t param_count() const { return op_ != nullptr ? op_->param_count : args_.size(); }
 
   /// Checks the number of arguments and their kinds, as far as those are fixed. It must have
   /// passed before anything else is called.
@@ -46,8 +51,6 @@ class Call {
  private:
   Call(const Op* op, Delegate* delegate, const Args& args);
 
-  // The arguments that the callee sees: all but the return slot.
-  size_t param_count() const { return op_ != nullptr ? op_->param_count : args_.size(); }
   uint32_t version() const;
   Status check_kinds(Diagnostic& diag, bool including_varying) const;
   Status check_storage(Diagnostic& diag) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/tracing.h"
+
 namespace wick {
 namespace {
 
@@ -71,14 +73,15 @@ Status jump_if_false(const MethodState& state, const Step& step, size_t& next, u
   }
 }
 
-}  // namespace
-
-Status interpret(MethodState& state, Diagnostic& diag) {
+// Compiled twice, so that a run without a tracer does not test for one at every step.
+template <bool kTraced>
+Status run_steps(MethodState& state, Diagnostic& diag) {
   Context ctx = state.context(diag);
   uint64_t looped = 0;
   for (size_t next = 0; next < state.steps.size();) {
     const size_t current = next++;
     const Step& step = state.steps[current];
+    const uint64_t start_ns = kTraced ? state.config.tracer->now() : 0;
     Status status = Status::Ok;
     if (step.kind <= fb::InstructionBody::DelegateCall) {
       Call& call = state.calls[step.operand];
@@ -92,8 +95,15 @@ Status interpret(MethodState& state, Diagnostic& diag) {
       state.slots[step.operand].as_tensor().set_storage({});
     }
     if (status != Status::Ok) return fail_at_step(state, current, status, diag);
+    if (kTraced) trace_step(state, current, start_ns);
   }
   return Status::Ok;
+}
+
+}  // namespace
+
+Status interpret(MethodState& state, Diagnostic& diag) {
+  return is_traced(state.config) ? run_steps<true>(state, diag) : run_steps<false>(state, diag);
 }
 
 }  // namespace wick

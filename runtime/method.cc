@@ -6,6 +6,7 @@
 #include "runtime/interpreter.h"
 #include "runtime/linker.h"
 #include "runtime/method_state.h"
+#include "runtime/tracing.h"
 #include "runtime/value_loader.h"
 
 namespace wick {
@@ -76,6 +77,9 @@ void Method::unload() {
 Status Method::load(const Program& program, std::string_view name, const MethodConfig& config,
                     Diagnostic& diag) {
   unload();
+  WICK_CHECK(diag, is_traced(config) || config.tracer == nullptr, Unsupported,
+             "this build of wick cannot trace.\nBuild it with -DWICK_TRACING=ON.");
+  const uint64_t start_ns = is_traced(config) ? config.tracer->now() : 0;
   MethodInfo found;
   WICK_TRY(program.find_method(name, found, diag));
   Span<MethodState> memory;
@@ -85,6 +89,7 @@ Status Method::load(const Program& program, std::string_view name, const MethodC
   state_->config = config;
   const Status status = build(*state_, program, diag);
   if (status != Status::Ok) unload();
+  if (status == Status::Ok && is_traced(config)) trace_load(*state_, start_ns);
   return status;
 }
 
@@ -129,10 +134,12 @@ Status Method::execute(Diagnostic& diag) {
   }
   for (InputState& input : state_->inputs) input.is_set = false;
 
+  const uint64_t start_ns = is_traced(state_->config) ? state_->config.tracer->now() : 0;
   const Status status = run(*state_, diag);
   if (state_->config.threads != nullptr) state_->config.threads->rest();
   state_->has_outputs = status == Status::Ok;
   if (status != Status::Ok) restore_slots(*state_);
+  if (is_traced(state_->config)) trace_run(*state_, start_ns);
   return status;
 }
 

@@ -29,7 +29,8 @@ cmake --build --preset cortex-m
   test/firmware/main.cc "${libraries[@]}" -lm --specs=nano.specs --specs=nosys.specs \
   -Wl,--gc-sections,-Map="$build/image.map" -o "$build/image.elf"
 
-cmake --preset cortex-m --log-level=WARNING -DWICK_WERROR=ON -DWICK_MESSAGES=OFF -B "$build/silent"
+cmake --preset cortex-m --log-level=WARNING -DWICK_WERROR=ON -DWICK_MESSAGES=OFF -DWICK_TRACING=ON \
+  -B "$build/silent"
 cmake --build "$build/silent" --target wick_runtime
 
 "${compile[@]}" -c test/firmware/forbidden.cc -o "$build/forbidden.o"

@@ -5,6 +5,7 @@
 #include "backends/xnnpack/kinds.h"
 #include "backends/xnnpack/rewrite.h"
 #include "backends/xnnpack/shapes.h"
+#include "backends/xnnpack/trace.h"
 #include "runtime/message.h"
 
 namespace wick::xnn {
@@ -131,10 +132,12 @@ Status Runtime::build(const Graph& graph, const std::vector<Shape>& shapes, Diag
   Subgraph subgraph;
   WICK_TRY(define(graph, shapes, subgraph, externals_, diag));
   for (uint32_t i = 0; i < externals_.size(); ++i) bound_.push_back({i, nullptr});
+  const uint32_t flags =
+      kNoOperatorFusion | (shared_.config.tracer != nullptr ? XNN_FLAG_BASIC_PROFILING : 0);
   xnn_runtime_t created = nullptr;
   const xnn_status status =
       xnn_create_runtime_v4(subgraph.get(), shared_.weights.begin(graph, shared_.config),
-                            shared_.workspace.get(), pool_, kNoOperatorFusion, &created);
+                            shared_.workspace.get(), pool_, flags, &created);
   runtime_.reset(created);
   return status_of(shared_.weights.ran_out() ? xnn_status_out_of_memory : status, "create its operators",
                    diag);
@@ -151,6 +154,7 @@ Status Runtime::fit(const std::vector<Shape>& shapes, pthreadpool* pool, Diagnos
     std::vector<Shape> declared = is_reshapable_ && !is_special ? with_headroom(shapes) : shapes;
     specialized_ = is_special ? std::make_unique<Graph>(graph_) : nullptr;
     if (is_special) specialize(*specialized_, declared);
+    if (is_special) specialized_shapes_ = declared;
     room_.clear();
     for (Id id = 0; id < graph_.values.size(); ++id) {
       if (graph_.values[id].role != Role::Input) continue;
@@ -205,6 +209,14 @@ Status Runtime::run(const std::vector<void*>& data, ThreadPool* threads, Diagnos
   // Asking tells the pool that its threads are awake, and must be put to rest after the run.
   if (pool_ != nullptr) threads->handle();
   return status_of(xnn_invoke_runtime(runtime_.get()), "run", diag);
+}
+
+void Runtime::trace(const std::vector<Shape>& shapes, Tracer& tracer, const TraceEvent& call) {
+  if (runtime_ == nullptr) return;
+  const Graph& graph = specialized_ != nullptr ? *specialized_ : graph_;
+  if (!read_timings(runtime_.get(), graph.nodes.size(), node_microseconds_)) return;
+  trace_nodes(graph, specialized_ != nullptr ? specialized_shapes_ : shapes, node_microseconds_, tracer,
+              call);
 }
 
 }  // namespace wick::xnn

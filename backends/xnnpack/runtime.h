@@ -6,6 +6,7 @@
 #include <xnnpack.h>
 
 #include <wick/method.h>
+#include <wick/tracer.h>
 
 #include "backends/xnnpack/define.h"
 #include "backends/xnnpack/graph.h"
@@ -32,6 +33,8 @@ class Runtime {
   Status reshape(const std::vector<Shape>& shapes, ThreadPool* threads, Diagnostic& diag);
   /// `data` has the address of each input and output, by Id.
   Status run(const std::vector<void*>& data, ThreadPool* threads, Diagnostic& diag);
+  /// Reports each node of the last run, which had these shapes. The method must have a tracer.
+  void trace(const std::vector<Shape>& shapes, Tracer& tracer, const TraceEvent& call);
 
  private:
   bool has_room_for(const std::vector<Shape>& shapes) const;
@@ -53,6 +56,9 @@ class Runtime {
   std::vector<int64_t> assumptions_;
   pthreadpool* pool_ = nullptr;
   std::unique_ptr<Graph> specialized_;
+  std::vector<Shape> specialized_shapes_;
+
+  std::vector<uint64_t> node_microseconds_;
 };
 
 }  // namespace wick::xnn

@@ -13,6 +13,7 @@
 #include <wick/result.h>
 #include <wick/span.h>
 #include <wick/thread_pool.h>
+#include <wick/tracer.h>
 #include <wick/view.h>
 
 namespace wick {
@@ -39,6 +40,10 @@ struct ModuleOptions {
   /// All methods use one copy of their mutable buffers. The model must have been exported with
   /// share_mutable_buffers, or loading it fails.
   bool share_state = false;
+
+  /// Told of every load and run, as an EtDump is. It must outlive the Module. It sees the instructions
+  /// that run, which are those of the export only if `optimize` is false.
+  Tracer* tracer = nullptr;
 };
 
 /// A mutable buffer of a method, such as a KV cache. It is valid for as long as the Module.

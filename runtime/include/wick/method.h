@@ -13,6 +13,7 @@
 
 namespace wick {
 
+class Tracer;
 struct Backend;
 struct FastLoops;
 struct MethodState;
@@ -40,6 +41,8 @@ struct MethodConfig {
   const FastLoops* fast_loops = nullptr;
   /// A run fails when its loops have taken it through this many instructions.
   uint32_t max_instructions = 10'000'000;
+  /// Told of the load and of every run. A build without WICK_TRACING refuses one.
+  Tracer* tracer = nullptr;
 
   /// Told of weights that a delegate has packed into memory of its own. They must stay readable, but
   /// pages that are mapped from a file can be dropped.
