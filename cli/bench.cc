@@ -47,11 +47,13 @@ Status time_run(Job& job, double& milliseconds, Diagnostic& diag) {
   return Status::Ok;
 }
 
-Status measure(Job& job, int runs, Report& report, Diagnostic& diag) {
+Status measure(Job& job, int runs, Recording& recording, Report& report, Diagnostic& diag) {
   report.load_ms = job.load_ms();
+  recording.pause();
   const Stopwatch warming;
   WICK_TRY(time_run(job, report.first_run_ms, diag));
   for (int i = 0; i < kWarmUpRuns && warming.milliseconds() < kWarmUpMs; ++i) WICK_TRY(job.run(diag));
+  recording.resume();
   std::vector<double> times(static_cast<size_t>(runs));
   for (double& time : times) WICK_TRY(time_run(job, time, diag));
   report.run_ms = summarize_times(std::move(times));
@@ -92,12 +94,14 @@ Timings summarize_times(std::vector<double> times) {
 }
 
 Status bench(const BenchOptions& options, const Console& console, Diagnostic& diag) {
-  Result<Job> job = Job::prepare(options.run, console);
+  Recording recording(options.run.trace);
+  Result<Job> job = Job::prepare(options.run, recording, console);
   WICK_TRY(status_of(job, diag));
   Report report;
-  WICK_TRY(measure(*job, options.runs, report, diag));
+  WICK_TRY(recording.save(measure(*job, options.runs, recording, report, diag), console, diag));
   WICK_TRY(save_outputs(job->outputs(), options.run.output_dir, console, diag));
   (options.json ? print_json : print_table)(options, *job, report, console.out);
+  recording.print_profile(options.json ? console.err : console.out);
   return Status::Ok;
 }
 

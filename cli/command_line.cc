@@ -58,16 +58,34 @@ void add_model(CLI::App& parser, std::string& path) {
       ->required();
 }
 
-void add_memory_limit(CLI::App& parser, uint64_t& limit) {
+CLI::Option* add_size(CLI::App& parser, const char* flag, uint64_t& limit, const char* help) {
   const auto set = [&limit](const std::string& text) { limit = parse_size(text).value_or(0); };
   const auto check = [](const std::string& text) {
     return parse_size(text) ? "" : format("'{}' is not a size such as 4096, 64K, 512M or 1.5G", text);
   };
+  return parser.add_option_function<std::string>(flag, set, help)->type_name("SIZE")->check(check);
+}
+
+void add_memory_limit(CLI::App& parser, uint64_t& limit) {
+  add_size(parser, "--memory-limit", limit, "Fail if the tensors need more than this, such as 512M");
+}
+
+void add_etdump_flags(CLI::App& parser, TraceOptions& options) {
+  CLI::Option* etdump = parser
+                            .add_option("--etdump", options.etdump,
+                                        "Write an ETDump for ExecuTorch's Inspector; implies --as-is")
+                            ->type_name("FILE");
+  const auto check = [](const std::string& text) {
+    return text == "outputs" || text == "all" ? "" : format("'{}' is neither outputs nor all", text);
+  };
   parser
-      .add_option_function<std::string>("--memory-limit", set,
-                                        "Fail if the tensors need more than this, such as 512M")
-      ->type_name("SIZE")
-      ->check(check);
+      .add_option("--etdump-values", options.etdump_values,
+                  "Also write tensors, to FILE.bin: the method's outputs, or all results")
+      ->type_name("outputs|all")
+      ->check(check)
+      ->needs(etdump);
+  add_size(parser, "--etdump-limit", options.etdump_limit, "The most that FILE or FILE.bin may hold")
+      ->needs(etdump);
 }
 
 void add_run_flags(CLI::App& parser, RunOptions& options) {
@@ -82,6 +100,10 @@ void add_run_flags(CLI::App& parser, RunOptions& options) {
             "Threads to use (default: the performance cores)");
   parser.add_flag("--as-is", options.as_is, "Run the model as it was exported, without optimizing it");
   add_memory_limit(parser, options.memory_limit);
+  parser.add_flag("--profile", options.trace.profile, "Show where the time went, by operator");
+  parser.add_option("--trace", options.trace.timeline, "Write a timeline that Perfetto opens")
+      ->type_name("FILE");
+  add_etdump_flags(parser, options.trace);
   parser.footer(kInputHelp);
 }
 
@@ -138,6 +160,7 @@ void add_verify_flags(CLI::App& parser, VerifyOptions& options) {
   add_tolerance(parser, "--atol", options.tolerance.atol, "Absolute tolerance");
   add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights; repeat it for each file");
   parser.add_flag("--as-is", options.as_is, "Run the model as it was exported, without optimizing it");
+  add_etdump_flags(parser, options.trace);
   parser.footer("A float passes if |actual - expected| <= atol + rtol * |expected|. Others must be equal.");
 }
 

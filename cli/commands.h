@@ -12,6 +12,14 @@
 
 namespace wick::cli {
 
+struct TraceOptions {
+  std::string etdump;         // Empty for none, as are the other strings.
+  std::string etdump_values;  // "outputs" or "all".
+  uint64_t etdump_limit = uint64_t{1} << (sizeof(void*) == 4 ? 28 : 30);
+  bool profile = false;
+  std::string timeline;
+};
+
 struct RunOptions {
   std::string model;
   std::string method;  // Empty for the default.
@@ -21,6 +29,7 @@ struct RunOptions {
   int threads = 0;
   bool as_is = false;
   uint64_t memory_limit = 0;
+  TraceOptions trace;
 };
 
 struct BenchOptions {
@@ -51,6 +60,7 @@ struct VerifyOptions {
   std::vector<std::string> data;
   Tolerance tolerance;
   bool as_is = false;
+  TraceOptions trace;
 };
 
 Status run(const RunOptions& options, const Console& console, Diagnostic& diag);

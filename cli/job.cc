@@ -17,12 +17,15 @@ Status choose_method(const Module& module, std::string_view name, MethodInfo& me
 
 }  // namespace
 
-Result<Job> Job::prepare(const RunOptions& options, const Console& console) {
+Result<Job> Job::prepare(const RunOptions& options, Recording& recording, const Console& console) {
   ModuleOptions module_options;
   module_options.data_paths = options.data;
   module_options.threads = static_cast<size_t>(options.threads);
   module_options.optimize = !options.as_is;
   module_options.memory_limit = options.memory_limit;
+  const Result<void> attached =
+      attempt([&](Diagnostic& diag) { return recording.attach(module_options, console, diag); });
+  if (!attached) return attached.error();
 
   const Stopwatch loading;
   Result<Module> module = Module::load(options.model, module_options);

@@ -8,6 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/inputs.h"
+#include "cli/recording.h"
 
 namespace wick::cli {
 
@@ -26,7 +27,7 @@ class Stopwatch {
 class Job {
  public:
   /// Also creates the output folder, so that a bad one is found before a long run.
-  static Result<Job> prepare(const RunOptions& options, const Console& console);
+  static Result<Job> prepare(const RunOptions& options, Recording& recording, const Console& console);
 
   Status run(Diagnostic& diag);
 

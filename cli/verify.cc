@@ -6,6 +6,7 @@
 
 #include "api/file_bytes.h"
 #include "cli/commands.h"
+#include "cli/recording.h"
 #include "devtools/bundle.h"
 
 namespace wick::cli {
@@ -27,27 +28,18 @@ Status run_case(Module& module, std::string_view method, const TestCase& test_ca
   return test_case.check_outputs(*outputs, tolerance, diag);
 }
 
-}  // namespace
-
-Status verify(const VerifyOptions& options, const Console& console, Diagnostic& diag) {
-  FileBytes file;
-  WICK_TRY(file.open(options.model, diag));
-  Bundle bundle;
-  WICK_TRY_AT(diag, load_bundle(file.bytes(), bundle, diag), "cannot verify '{}': ", options.model);
-  ModuleOptions module_options;
-  module_options.data_paths = options.data;
-  module_options.optimize = !options.as_is;
-  Result<Module> module = Module::from_buffer(bundle.program(), module_options);
-  WICK_TRY_AT(diag, status_of(module, diag), "cannot verify '{}': ", options.model);
-
+Status run_suites(Module& module, const Bundle& bundle, const VerifyOptions& options, Recording& recording,
+                  const Console& console, Diagnostic& diag) {
   size_t total = 0;
   size_t failed = 0;
   for (size_t i = 0; i < bundle.suite_count(); ++i) {
     const TestSuite suite = bundle.suite(i);
-    WICK_TRY(status_of(module->load_method(suite.method_name()), diag));
+    recording.set_bundled_case(-1);
+    WICK_TRY(status_of(module.load_method(suite.method_name()), diag));
     for (size_t n = 0; n < suite.case_count(); ++n, ++total) {
+      recording.set_bundled_case(static_cast<int32_t>(n));
       const Status status =
-          run_case(*module, suite.method_name(), suite.test_case(n), options.tolerance, diag);
+          run_case(module, suite.method_name(), suite.test_case(n), options.tolerance, diag);
       failed += status == Status::Ok ? 0 : 1;
       console.out << format("{} case {}: ", suite.method_name(), n)
                   << (status == Status::Ok ? "ok" : std::string("FAILED: ") + diag.message()) << '\n'
@@ -59,6 +51,23 @@ Status verify(const VerifyOptions& options, const Console& console, Diagnostic& 
   WICK_CHECK(diag, failed == 0, LimitExceeded, "{} of {} cases failed, with rtol {} and atol {}", failed,
              total, options.tolerance.rtol, options.tolerance.atol);
   return Status::Ok;
+}
+
+}  // namespace
+
+Status verify(const VerifyOptions& options, const Console& console, Diagnostic& diag) {
+  FileBytes file;
+  WICK_TRY(file.open(options.model, diag));
+  Bundle bundle;
+  WICK_TRY_AT(diag, load_bundle(file.bytes(), bundle, diag), "cannot verify '{}': ", options.model);
+  ModuleOptions module_options;
+  module_options.data_paths = options.data;
+  module_options.optimize = !options.as_is;
+  Recording recording(options.trace);
+  WICK_TRY(recording.attach(module_options, console, diag));
+  Result<Module> module = Module::from_buffer(bundle.program(), module_options);
+  WICK_TRY_AT(diag, status_of(module, diag), "cannot verify '{}': ", options.model);
+  return recording.save(run_suites(*module, bundle, options, recording, console, diag), console, diag);
 }
 
 }  // namespace wick::cli
