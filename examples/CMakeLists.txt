@@ -1,1 +1,2 @@
 add_subdirectory(digits)
+add_subdirectory(executor_runner)
