@@ -4,7 +4,7 @@ CACHE := $(or $(WICK_CACHE_DIR),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wick)
 PYTHON := PYTHONPATH=tools "$(CACHE)/venv/bin/python"
 
 .PHONY: build test run lint format core-check asan check-all fixtures record conformance bench examples peer clean
-.PHONY: configure venv lint-tools
+.PHONY: inspector-check configure venv lint-tools
 # Ninja uses every core already, and the targets share one build folder.
 .NOTPARALLEL:
 
@@ -43,8 +43,12 @@ fixtures: venv
 record: venv
 	$(PYTHON) -m wick_tools.record $(ARGS)
 
-conformance: build venv
+conformance: build venv $(if $(ARGS),,inspector-check)
 	$(PYTHON) -m wick_tools.conformance --wick build/wick $(ARGS)
+
+inspector-check: build venv
+	cmake --build --preset release --target executor_runner
+	$(PYTHON) -m wick_tools.inspector --wick build/wick
 
 bench: build venv
 	$(PYTHON) bench/compare.py --wick build/wick $(ARGS)

@@ -26,6 +26,7 @@ def to_edge(
     methods: ExportedProgram | dict[str, ExportedProgram],
     partitioners: Sequence[Any] = (),
     constants: dict[str, Any] | None = None,
+    etrecord: bool = False,
 ) -> EdgeProgramManager:
     """Lowers to the edge dialect, letting operators outside Core ATen through."""
     return to_edge_transform_and_lower(
@@ -33,6 +34,7 @@ def to_edge(
         partitioner=list(partitioners) or None,
         constant_methods=constants,
         compile_config=EdgeCompileConfig(_check_ir_validity=False),
+        generate_etrecord=etrecord,
     )
 
 

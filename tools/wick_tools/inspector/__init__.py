@@ -1,0 +1,1 @@
+"""Checks that ExecuTorch's Inspector reads wick's ETDumps."""
