@@ -4,6 +4,7 @@ import argparse
 import io
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -115,6 +116,7 @@ def main() -> None:
     args = parser.parse_args()
     for program in (args.wick, args.runner):
         command.require_wick(parser, program)
+    warnings.filterwarnings("ignore", "Unsupported kwarg")  # The Inspector's, for every hardtanh.
     with tempfile.TemporaryDirectory() as folder:
         for variant in ("xnnpack", "portable"):
             check(variant, args.wick, args.runner, Path(folder))
