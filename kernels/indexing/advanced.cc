@@ -156,7 +156,9 @@ Status put_into(Context& ctx, const Tensor* original, Tensor& table, OptionalTen
   WICK_TRY(values.numel() == 1 ? check_convertible(ctx, values.dtype(), table.dtype())
                                : check_dtype(ctx, "values", values, table.dtype()));
   if (!bound.has_mask()) WICK_TRY(check_broadcasts_to(ctx, values.shape(), bound.lookup().shape));
+  // The exporter turns index_add into this, and above rank 1 PyTorch sums that in float32.
   Merge merge(accumulate ? Merge::Rule::Sum : Merge::Rule::Replace);
+  if (accumulate && table.rank() > 1) merge = merge.rounding_once();
   WICK_TRY(merge.prepare(ctx, table));
   return ctx.then([original, &table, indices, &values, merge, offsets = bound.reserve(ctx)](Context& run) {
     Selection selection(table, indices);

@@ -205,7 +205,8 @@ Status index_copy(Context& ctx, const Tensor& self, int64_t dim, const Tensor& i
 
 Status index_add(Context& ctx, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
                  Scalar alpha, Tensor& out) {
-  return write_slices(ctx, self, dim, index, source, Merge(Rule::Sum, true, alpha), out);
+  const Merge merge(Rule::Sum, true, alpha);
+  return write_slices(ctx, self, dim, index, source, self.rank() > 1 ? merge.rounding_once() : merge, out);
 }
 
 Status index_reduce(Context& ctx, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,

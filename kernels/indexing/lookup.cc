@@ -156,8 +156,10 @@ Status check_index_dtype(Context& ctx, const char* name, const Tensor& index) {
 }
 
 Status index_error(Context& ctx, int64_t index, int dim, int64_t size) {
-  return WICK_FAIL(ctx, InvalidArgument, "index {} is out of range for dimension {} of size {}", index, dim,
-                   size);
+  return WICK_FAIL(ctx, InvalidArgument,
+                   "index {} is out of range for dimension {} of size {}.\nKeep indices below the size. "
+                   "Token ids must come from the model's own tokenizer.",
+                   index, dim, size);
 }
 
 Status check_indices(Context& ctx, const Lookup& lookup, size_t count, int dim, Negatives negatives) {

@@ -95,6 +95,17 @@ case("aten::index_reduce.out", LARGE, 0, FIRST, ONES, "mean")
 case("aten::index_add.out", LARGE, 0, FIRST, ONES)
 case("aten::index_put.out", LARGE, [FIRST], ONES, True)
 case("aten::put.out", LARGE, FIRST, ONES, True)
+ROWS = LARGE.repeat(1, 16), ONES[:, None].repeat(1, 16)
+case("aten::index_add.out", ROWS[0], 0, FIRST, ROWS[1])
+# What the exporter makes of that index_add.
+case(
+    "aten::index_put.out",
+    ROWS[0],
+    [FIRST],
+    ROWS[1],
+    True,
+    reference=lambda t, i, v, _: t.index_add(0, i[0], v),
+)
 case("aten::scatter_reduce.two_out", bools(3), 0, below(3, 5), bools(5), "amin")
 case(
     "aten::scatter_reduce.two_out", randn(2), 0, below(2, 2), randn(2), "median", fails="'median' is unknown"
