@@ -47,7 +47,7 @@ Status check_tensor(const TensorView& given, const ValueInfo& info, Diagnostic& 
 bool is_close(double given, double declared) {
   if (std::isnan(declared)) return std::isnan(given);
   if (std::isinf(declared)) return given == declared;
-  return std::fabs(given - declared) <= 1e-4 + 1e-5 * std::fabs(declared);
+  return std::fabs(given - declared) <= 1e-5 * std::fabs(declared);
 }
 
 template <class T>

@@ -99,6 +99,7 @@ class Linker {
       } else if (status == Status::Ok && call.op() != nullptr && call.infer(ctx) == Status::Unsupported) {
         status = Status::Unsupported;
       }
+      if (status == Status::InvalidProgram) point_to_none_inputs();
       if (status != Status::Ok) return fail_at_step(state_, i, status, diag_);
     }
     diag_.clear();
@@ -107,6 +108,17 @@ class Linker {
   }
 
  private:
+  // The exporter writes an int input that was marked as dynamic as None.
+  void point_to_none_inputs() {
+    const Span<const int32_t> inputs = span_of(plan_.inputs());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (state_.slots[static_cast<size_t>(inputs[i])].kind() != Kind::None) continue;
+      return WICK_MESSAGE(
+          Append, diag_,
+          ".\nIf input {} is a dynamic int, which a .pte cannot hold, export it as a 0-d tensor.", i);
+    }
+  }
+
   Args args_of(const flatbuffers::Vector<int32_t>* numbers) const {
     return {state_.slots.data(), span_of(numbers)};
   }

@@ -99,6 +99,7 @@ TEST_P(EachWay, RunsCorrectlyAfterEachKindOfFailedCall) {
        {f32({4}), 4, 0.5, true},
        "input 1 of 'forward' is 4, but the export fixed it at 3"},
       {"scalar_inputs_portable", {f32({4}), 3, 0.25, true}, "is 0.25, but the export fixed it at 0.5"},
+      {"scalar_inputs_portable", {f32({4}), 3, 0.50005, true}, "but the export fixed it at 0.5"},
       {"scalar_inputs_portable", {f32({4}), 3, 0.5, false}, "is false, but the export fixed it at true"},
   };
   for (const auto& c : cases) {

@@ -124,6 +124,14 @@ TEST(Instructions, AKindThatAMoveChangedIsCheckedAgain) {
   EXPECT_THAT(device.execute(), HasSubstr("argument 0 is Double, expected Tensor"));
 }
 
+TEST(Instructions, AnInputThatWasExportedAsNoneIsPointedOut) {
+  ProgramBuilder p;
+  const int y = p.planned({1});
+  p.inputs = {p.literal(Kind::None, 0)};
+  p.call("test::reverse.out", {p.inputs[0], y, y});
+  EXPECT_THAT(Device().load(p), HasSubstr("If input 0 is a dynamic int"));
+}
+
 TEST(Instructions, AnInPlaceCallSharesItsResultWithItsReturnSlot) {
   ProgramBuilder p;
   p.call("test::rotate_", {p.state({1, 2, 3}), p.output(p.unplanned({3}))});
