@@ -8,8 +8,9 @@ function(wick_configure_target target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -Wno-psabi -ffunction-sections -fdata-sections $<$<BOOL:${WICK_WERROR}>:-Werror>)
   if(WICK_SANITIZE)
-    target_compile_options(${target} PRIVATE
-      -O1 -g1 -UNDEBUG -fsanitize=${WICK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    # The vptr check needs RTTI, which the core's classes lack.
+    target_compile_options(${target} PRIVATE -O1 -g1 -UNDEBUG -fsanitize=${WICK_SANITIZE} -fno-sanitize=vptr
+                                             -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_link_options(${target} PUBLIC -fsanitize=${WICK_SANITIZE})
   endif()
 endfunction()
