@@ -48,8 +48,8 @@ Status run_suites(Module& module, const Bundle& bundle, const VerifyOptions& opt
   }
   WICK_CHECK(diag, total > 0, NotFound, "'{}' has no test cases.\nBundle the model again with some.",
              options.model);
-  WICK_CHECK(diag, failed == 0, LimitExceeded, "{} of {} cases failed, with rtol {} and atol {}", failed,
-             total, options.tolerance.rtol, options.tolerance.atol);
+  WICK_CHECK(diag, failed == 0, Mismatch, "{} of {} cases failed, with rtol {} and atol {}", failed, total,
+             options.tolerance.rtol, options.tolerance.atol);
   return Status::Ok;
 }
 

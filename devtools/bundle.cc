@@ -70,7 +70,7 @@ Status compare_outputs(const TestCase& test_case, size_t count, Output output, c
                        Diagnostic& diag) {
   WICK_CHECK(diag, test_case.output_count() > 0, Unsupported,
              "the case has no expected outputs.\nBundle the model again with them.");
-  WICK_CHECK(diag, count == test_case.output_count(), LimitExceeded,
+  WICK_CHECK(diag, count == test_case.output_count(), Mismatch,
              "the number of outputs is {}, but {} is expected", count, test_case.output_count());
   for (size_t i = 0; i < count; ++i)
     WICK_TRY_AT(diag, compare_values(output(i), test_case.expected_output(i), tolerance, diag), "output {} ",

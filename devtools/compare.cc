@@ -134,7 +134,7 @@ struct Difference {
 
 Status compare_tensors(const TensorView& actual, const TensorView& expected, const Tolerance& tolerance,
                        Diagnostic& diag) {
-  WICK_CHECK(diag, actual.dtype() == expected.dtype() && actual.shape() == expected.shape(), LimitExceeded,
+  WICK_CHECK(diag, actual.dtype() == expected.dtype() && actual.shape() == expected.shape(), Mismatch,
              "is {} {}, but {} {} is expected", actual.dtype(), actual.shape(), expected.dtype(),
              expected.shape());
   const DType part = part_dtype(actual.dtype());
@@ -154,7 +154,7 @@ Status compare_tensors(const TensorView& actual, const TensorView& expected, con
     }
     wrong += is_wrong ? 1 : 0;
   }
-  WICK_CHECK(diag, wrong == 0, LimitExceeded,
+  WICK_CHECK(diag, wrong == 0, Mismatch,
              "differs in {} of {} elements. The largest error is {}, at {}: {}, but {} is expected", wrong,
              count, worst.error, actual_elements.index_of(worst.position), worst.actual.text(),
              worst.expected.text());
@@ -170,13 +170,13 @@ Number number_of(const ValueView& value) {
 
 Status compare_values(const ValueView& actual, const ValueView& expected, const Tolerance& tolerance,
                       Diagnostic& diag) {
-  WICK_CHECK(diag, actual.kind() == expected.kind(), LimitExceeded, "is of kind {}, but {} is expected",
+  WICK_CHECK(diag, actual.kind() == expected.kind(), Mismatch, "is of kind {}, but {} is expected",
              actual.kind(), expected.kind());
   if (actual.kind() == Kind::Tensor)
     return compare_tensors(actual.tensor(), expected.tensor(), tolerance, diag);
   const Number got = number_of(actual);
   const Number wanted = number_of(expected);
-  WICK_CHECK(diag, excess_error(got, wanted, tolerance) == 0, LimitExceeded, "is {}, but {} is expected",
+  WICK_CHECK(diag, excess_error(got, wanted, tolerance) == 0, Mismatch, "is {}, but {} is expected",
              got.text(), wanted.text());
   return Status::Ok;
 }

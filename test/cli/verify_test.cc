@@ -75,8 +75,8 @@ TEST(Bundle, ChecksAMethodInFixedMemory) {
   ASSERT_EQ(program.load(plain, diag), Status::Ok);
   ASSERT_EQ(method.load(program, suite.method_name(), config, diag), Status::Ok);
   EXPECT_EQ(suite.test_case(0).run(method, {}, diag), Status::Ok);
-  EXPECT_EQ(suite.test_case(1).run(method, {}, diag), Status::LimitExceeded);
-  EXPECT_EQ(suite.test_case(0).check_outputs({}, {}, diag), Status::LimitExceeded);
+  EXPECT_EQ(suite.test_case(1).run(method, {}, diag), Status::Mismatch);
+  EXPECT_EQ(suite.test_case(0).check_outputs({}, {}, diag), Status::Mismatch);
 }
 
 TEST(Bundle, TensorsOfADamagedOneLieWithinIt) {

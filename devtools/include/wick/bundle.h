@@ -35,7 +35,7 @@ class TestCase {
   /// Sets the inputs, executes the method, and checks its outputs as check_outputs() does.
   Status run(Method& method, const Tolerance& tolerance, Diagnostic& diag) const;
 
-  /// A mismatch is LimitExceeded, and its message gives the output, the index, both values and the
+  /// A mismatch is Mismatch, and its message gives the output, the index, both values and the
   /// largest error. A case without expected outputs is Unsupported. Dim orders may differ.
   Status check_outputs(Span<const ValueView> outputs, const Tolerance& tolerance, Diagnostic& diag) const;
 
