@@ -66,7 +66,9 @@ def check_delegated(events: list[Any]) -> None:
     require(0 < inner_ms <= whole_ms, f"the operators take {inner_ms} ms of the delegate's {whole_ms}")
 
 
-def check_plain(events: list[Any]) -> None:
+def check_plain(events: list[Any], kernels: int) -> None:
+    count = sum(event.name.startswith("native_call_") for event in events)
+    require(count == kernels, f"there are {count} rows for {kernels} kernels")
     for name, expected in {"convolution": CONVOLUTIONS, "add": RESIDUAL_SUMS, "addmm": 1}.items():
         rows = [event for event in events if event.name == f"native_call_{name}.out"]
         require(len(rows) == expected, f"{name} has {len(rows)} rows, and not {expected}")
@@ -97,7 +99,10 @@ def check(variant: str, wick: Path, runner: Path, folder: Path) -> None:
     )
     inspector = inspect()
     (run,) = runs_of(inspector, [1])
-    (check_delegated if variant == "xnnpack" else check_plain)(run.events)
+    if variant == "xnnpack":
+        check_delegated(run.events)
+    else:
+        check_plain(run.events, kernels=len(record._debug_handle_map["forward"]))
     table = io.StringIO()
     inspector.print_data_tabular(file=table)
     shown = "DELEGATE_CALL" if variant == "xnnpack" else "native_call_convolution.out"
