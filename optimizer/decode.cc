@@ -54,7 +54,6 @@ class Decoder {
   }
 
   Status add_tensor(size_t slot, const fb::Tensor& tensor) {
-    WICK_TRY(check_supported(tensor, diag_));
     Var& var = add_var(slot);
     const Span<const int32_t> sizes = span_of(tensor.sizes());
     var.type = {dtype_of(tensor),

@@ -6,7 +6,8 @@
 
 namespace wick::opt {
 
-/// A method as a graph that is not yet lifted. Written back, it is the same method.
+/// A method as a graph that is not yet lifted. Written back, it is the same method, provided that
+/// check_supported() takes all its tensors.
 Status decode(const Program& program, MethodInfo method, Span<const DataFile> data_files, Graph& graph,
               Diagnostic& diag);
 

@@ -6,6 +6,7 @@
 #include "optimizer/lift.h"
 #include "optimizer/plan_memory.h"
 #include "optimizer/verifier.h"
+#include "runtime/value_loader.h"
 
 namespace wick::opt {
 namespace {
@@ -28,6 +29,16 @@ Status transform(Graph& graph, const Verifier& verifier, Span<const Pass> passes
   announce(kPlanMemory, passes.size());
   WICK_TRY(plan_memory(graph, workshop, lower_bound));
   return check_plan(graph, kPlanMemory, diag);
+}
+
+Status check_tensors(const Graph& graph, Diagnostic& diag) {
+  const Tables<fb::Value> values(graph.exported->values());
+  for (size_t slot = 0; slot < values.size(); ++slot) {
+    const fb::Tensor* tensor = values[slot].body_as_Tensor();
+    if (tensor != nullptr)
+      WICK_TRY_AT(diag, check_supported(*tensor, diag), "value {} of '{}': ", slot, graph.name());
+  }
+  return Status::Ok;
 }
 
 // Sets `left_because` if the exported method is the one to keep.
@@ -78,6 +89,7 @@ Status optimize(const Program& program, MethodInfo method, Span<const Pass> pass
   Diagnostic& diag = diagnostic_of(workshop);
   result = {};
   WICK_TRY(decode(program, method, options.data_files, result.graph, diag));
+  WICK_TRY(check_tensors(result.graph, diag));
   WICK_TRY(improve(passes, workshop, result));
   if (!result.left_because.empty()) {
     WICK_TRY(decode(program, method, options.data_files, result.graph, diag));

@@ -54,6 +54,19 @@ TEST(Inspect, SaysWhatAModelTakesAndLacks) {
   }
 }
 
+TEST(Inspect, ListsTheOperatorsOfAModelWithAnUnboundedTensor) {
+  ProgramBuilder program;
+  const int x = program.input(program.dynamic({4}));
+  const int y = program.output(program.dynamic({4}));
+  program[y].dynamism = 2;
+  program.call("aten::neg.out", {x, y, y});
+  const TemporaryFolder folder;
+  const std::string path = folder.write("m.pte", program.build());
+  EXPECT_THAT(inspect(path),
+              testing::AllOf(HasSubstr("without an upper bound"), HasSubstr("1 x aten::neg.out")));
+  EXPECT_THAT(invoke({"optimize", path, "-o", folder.path("out")}).err, HasSubstr("without an upper bound"));
+}
+
 TEST(Inspect, FindsNoProblemInWhatRunsAndTouchesNoArena) {
   const auto peak_kib = [] {
     rusage usage{};
