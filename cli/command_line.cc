@@ -109,6 +109,8 @@ void add_run_flags(CLI::App& parser, RunOptions& options) {
 
 void add_bench_flags(CLI::App& parser, BenchOptions& options) {
   add_run_flags(parser, options.run);
+  // The Inspector merges repeated runs, and refuses them if their values differ.
+  parser.remove_option(parser.get_option("--etdump-values"));
   add_count(parser, "--runs", kMaxRuns, options.runs, format("Runs to time (default: {})", options.runs));
   parser.add_flag("--json", options.json, "Print one JSON object");
 }

@@ -39,12 +39,24 @@ int write_parts(int descriptor, Span<const Bytes> parts) {
   return fsync(descriptor) == 0 || errno == EINVAL ? 0 : errno;
 }
 
-int replace_file(const std::string& path, Span<const Bytes> parts) {
+int write_and_close(int descriptor, Span<const Bytes> parts) {
+  if (descriptor < 0) return errno;
+  const int failure = write_parts(descriptor, parts);
+  return close(descriptor) != 0 && failure == 0 ? errno : failure;
+}
+
+int replace_file(const std::string& given, Span<const Bytes> parts) {
+  // A rename would put a file in the place of a pipe, a device or a link.
+  std::error_code unknown;
+  if (std::filesystem::is_other(given, unknown))
+    return write_and_close(open(given.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY), parts);
+  const std::string resolved = std::filesystem::canonical(given, unknown);
+  const std::string& path = unknown ? given : resolved;
+
   std::string temporary;
   const int descriptor = create_temporary(path, temporary);
   if (descriptor < 0) return errno;
-  int failure = write_parts(descriptor, parts);
-  if (close(descriptor) != 0 && failure == 0) failure = errno;
+  int failure = write_and_close(descriptor, parts);
   if (failure == 0 && std::rename(temporary.c_str(), path.c_str()) != 0) failure = errno;
   if (failure != 0) unlink(temporary.c_str());
   return failure;

@@ -33,16 +33,13 @@ Status Recording::attach(ModuleOptions& module_options, const Console& console, 
                          buffer);
   }
   if (module_options.optimize) {
-    console.note("--etdump implies --as-is, so that instruction numbers match the model's ETRecord");
+    console.note(
+        "--etdump implies --as-is, as an ETRecord fits only the instructions that were exported, and not an "
+        "optimized method or file");
   }
   module_options.optimize = false;
   module_options.tracer = this;
   return Status::Ok;
-}
-
-void Recording::resume() {
-  is_paused_ = false;
-  repeats_runs_ = true;
 }
 
 void Recording::set_bundled_case(int32_t index) {
@@ -51,15 +48,13 @@ void Recording::set_bundled_case(int32_t index) {
 
 void Recording::record(const TraceEvent& event) {
   if (is_paused_) return;
-  if (event.type == TraceEvent::Type::Run) ++runs_;
   if (etdump_) etdump_->record(event);
   if (profile_) profile_->record(event);
 }
 
 void Recording::record_value(const TraceEvent& event, Role role, const ValueView& value) {
   if (is_paused_) return;
-  const bool is_first_run = runs_ == (event.type == TraceEvent::Type::Run ? 1U : 0U);
-  if (etdump_ && (is_first_run || !repeats_runs_)) etdump_->record_value(event, role, value);
+  if (etdump_) etdump_->record_value(event, role, value);
   if (profile_) profile_->record_value(role, value);
 }
 

@@ -22,8 +22,7 @@ class Recording final : public Tracer {
 
   /// Ignores all until resume().
   void pause() { is_paused_ = true; }
-  /// Goes on, but keeps the values of only one more run: the Inspector refuses repeats whose values differ.
-  void resume();
+  void resume() { is_paused_ = false; }
   /// As EtDump's.
   void set_bundled_case(int32_t index);
 
@@ -44,8 +43,6 @@ class Recording final : public Tracer {
   std::optional<EtDump> etdump_;
   std::optional<Profile> profile_;
   bool is_paused_ = false;
-  bool repeats_runs_ = false;
-  uint64_t runs_ = 0;
 };
 
 }  // namespace wick::cli

@@ -32,20 +32,24 @@ Status run_suites(Module& module, const Bundle& bundle, const VerifyOptions& opt
                   const Console& console, Diagnostic& diag) {
   size_t total = 0;
   size_t failed = 0;
+  Result<void> first_load;  // The first that failed, once one has.
   for (size_t i = 0; i < bundle.suite_count(); ++i) {
     const TestSuite suite = bundle.suite(i);
     recording.set_bundled_case(-1);
-    WICK_TRY(status_of(module.load_method(suite.method_name()), diag));
+    const Result<void> loaded = module.load_method(suite.method_name());
+    if (first_load) first_load = loaded;
     for (size_t n = 0; n < suite.case_count(); ++n, ++total) {
       recording.set_bundled_case(static_cast<int32_t>(n));
       const Status status =
-          run_case(module, suite.method_name(), suite.test_case(n), options.tolerance, diag);
+          loaded ? run_case(module, suite.method_name(), suite.test_case(n), options.tolerance, diag)
+                 : status_of(loaded, diag);
       failed += status == Status::Ok ? 0 : 1;
       console.out << format("{} case {}: ", suite.method_name(), n)
                   << (status == Status::Ok ? "ok" : std::string("FAILED: ") + diag.message()) << '\n'
                   << std::flush;
     }
   }
+  WICK_TRY(status_of(first_load, diag));
   WICK_CHECK(diag, total > 0, NotFound, "'{}' has no test cases.\nBundle the model again with some.",
              options.model);
   WICK_CHECK(diag, failed == 0, Mismatch, "{} of {} cases failed, with rtol {} and atol {}", failed, total,

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cerrno>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -38,6 +39,7 @@ constexpr Flag kFlags[] = {
     {"dump_intermediate_outputs", &Flags::dump_intermediate_outputs, "Adds every result to the ETDump"},
     {"debug_output_path", &Flags::debug_output_path, "Where the elements of those tensors go"},
     {"debug_buffer_size", &Flags::debug_buffer_size, "The bytes that they may take"},
+    {"server_mode", &Flags::server_mode, "Only false is supported"},
     {"help", &Flags::help, "Prints this"},
 };
 
@@ -139,11 +141,19 @@ Flags parse_flags(const std::vector<std::string>& arguments) {
   if (has("model_path") && has("bundled_program_path")) {
     throw std::runtime_error("both --model_path and --bundled_program_path were given.\nPass one of them");
   }
-  const bool is_example_runner = !has("model_path") && (has("bundled_program_path") || has("testset_idx") ||
-                                                        has("output_verification") || has("dump_outputs") ||
-                                                        has("dump_intermediate_outputs"));
+  const char* const own_flags[] = {
+      "bundled_program_path",      "testset_idx",       "output_verification", "dump_outputs",
+      "dump_intermediate_outputs", "debug_output_path", "debug_buffer_size"};
+  // With only flags that both have, the default model that is there decides.
+  const bool has_only_bundle =
+      !std::ifstream(Flags().model_path) && std::ifstream(example_runner_defaults().model_path);
+  const bool is_example_runner =
+      !has("model_path") && (std::any_of(std::begin(own_flags), std::end(own_flags), has) || has_only_bundle);
   Flags flags = is_example_runner ? example_runner_defaults() : Flags();
   for (const auto& [name, text] : given) set(flags, *find_flag(name), text);
+  if (flags.server_mode)
+    throw std::runtime_error("--server_mode is not supported.\nRun the program once for each input");
+  flags.needs_case = has("testset_idx") || (has("output_verification") && flags.output_verification);
   if (flags.etdump_path.empty() && (flags.dump_outputs || flags.dump_intermediate_outputs)) {
     flags.etdump_path = "model.etdump";
   }

@@ -29,6 +29,9 @@ struct Flags {
 
   /// Whether it acts as example_runner, which takes only a bundled program.
   bool needs_bundle = false;
+  /// Whether a flag was given that means nothing without a bundled case.
+  bool needs_case = false;
+  bool server_mode = false;
   bool help = false;
 };
 

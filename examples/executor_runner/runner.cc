@@ -38,12 +38,20 @@ class Runner {
     wick::Module module = load();
     const wick::MethodInfo method = take(module.method_info(method_name_));
     const std::optional<wick::TestCase> test_case = find_case();
+    if (!test_case && flags_.needs_case) {
+      throw std::runtime_error(
+          "there is no bundled case to choose or to verify.\nPass a bundled program, and leave out --inputs");
+    }
     const std::vector<wick::ValueView> inputs = test_case ? inputs_of(*test_case) : make_inputs(method);
 
     if (etdump_ && test_case) etdump_->set_bundled_case(static_cast<int32_t>(flags_.testset_idx));
     wick::Module::Outputs outputs;
     const uint64_t start_ns = wick::steady_clock_ns();
-    for (int64_t i = 0; i < flags_.num_executions; ++i) outputs = take(module.run(method_name_, inputs));
+    for (int64_t i = 0; i < flags_.num_executions; ++i) {
+      wick::Result<wick::Module::Outputs> result = module.run(method_name_, inputs);
+      if (!result && etdump_) write_etdump();
+      outputs = take(std::move(result));
+    }
     log_ << "Model executed successfully " << flags_.num_executions << " time(s) in "
          << milliseconds_since(start_ns) << " ms.\n";
 
@@ -145,9 +153,13 @@ class Runner {
     }
   }
 
-  void save_etdump() {
+  void write_etdump() {
     write_file(flags_.etdump_path, etdump_->file());
     if (dumps_values()) write_file(flags_.debug_output_path, tensor_memory_);
+  }
+
+  void save_etdump() {
+    write_etdump();
     if (etdump_->check_complete(diag_) == wick::Status::Ok) return;
     throw std::runtime_error(diag_.message() + std::string(" --debug_buffer_size sets the room for tensors"));
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <ostream>
 
@@ -186,13 +187,17 @@ Buffer read_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, wick::Bytes contents) {
-  const std::string partial = path + ".partial";
+  // A rename would put a file in the place of a pipe, a device or a link.
+  std::error_code unknown;
+  const bool is_direct =
+      std::filesystem::is_other(path, unknown) || std::filesystem::is_symlink(path, unknown);
+  const std::string partial = is_direct ? path : path + ".partial";
   std::ofstream file(partial, std::ios::binary);
   file.write(reinterpret_cast<const char*>(contents.data()), static_cast<std::streamsize>(contents.size()));
   file.close();
-  if (file && std::rename(partial.c_str(), path.c_str()) == 0) return;
+  if (file && (is_direct || std::rename(partial.c_str(), path.c_str()) == 0)) return;
   const std::string reason = std::strerror(errno);
-  (void)std::remove(partial.c_str());
+  if (!is_direct) (void)std::remove(partial.c_str());
   throw std::runtime_error("cannot write '" + path + "': " + reason);
 }
 

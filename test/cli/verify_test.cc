@@ -45,6 +45,19 @@ TEST(Verify, PrintsALineForEachCase) {
   EXPECT_THAT(outcome.err, HasSubstr("1 of 2 cases failed, with rtol 0.001 and atol 0.0001"));
 }
 
+TEST(Verify, FailsEachCaseOfAMethodThatDoesNotLoad) {
+  Buffer file = sound_bundle();
+  Bundle bundle;
+  Diagnostic diag;
+  ASSERT_EQ(bundle.load(file, diag), Status::Ok);
+  *const_cast<char*>(bundle.suite(0).method_name().data()) = 'n';
+  const TemporaryFolder folder;
+  const Outcome outcome = invoke({"verify", folder.write("renamed.bpte", file)});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("norward case 1: FAILED: the model has no method 'norward'"));
+  EXPECT_THAT(outcome.err, HasSubstr("no method 'norward'"));
+}
+
 TEST(Verify, RefusesAPlainProgramAndABadTolerance) {
   EXPECT_THAT(invoke({"verify", fixture_path("mlp_xnnpack.pte")}).err, HasSubstr("not a bundled program"));
   for (const char* bad : {"-1", "nan", "inf", "1e-3x", ""})

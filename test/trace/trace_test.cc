@@ -1,4 +1,9 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
 
 #include <sstream>
 
@@ -272,11 +277,12 @@ TEST(Command, WritesTheRunsThatItIsAskedFor) {
     int outputs;
   } cases[] = {
       {{"run"}, {"Default case -1", "Execute case -1"}, 1},
-      {{"bench", "--runs", "2"}, {"Default case -1", "Execute case -1", "Execute case -1"}, 1},
+      {{"bench", "--runs", "2"}, {"Default case -1", "Execute case -1", "Execute case -1"}, 0},
       {{"verify"}, {"Default case -1", "Execute case 0", "Execute case 1"}, 2},
   };
   for (auto c : cases) {
-    c.words.insert(c.words.end(), {bundle, "--etdump", path, "--etdump-values", "outputs"});
+    c.words.insert(c.words.end(), {bundle, "--etdump", path});
+    if (c.outputs > 0) c.words.insert(c.words.end(), {"--etdump-values", "outputs"});
     const Outcome outcome = invoke(c.words);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_THAT(outcome.err, HasSubstr("--etdump implies --as-is"));
@@ -310,17 +316,23 @@ TEST(Command, ProfilesAndReportsAFullBuffer) {
   EXPECT_THAT(lines_of(read_file(folder.path("e"))), testing::Contains("0 0 native_call_convolution.out"));
   EXPECT_THAT(invoke({"run", cnn, "--trace", folder.path("absent/t")}).err, HasSubstr("error: cannot write"));
   EXPECT_EQ(invoke({"run", cnn, "--etdump-values", "all"}).status, 2);
+  EXPECT_EQ(invoke({"bench", cnn, "--etdump", folder.path("e"), "--etdump-values", "all"}).status, 2);
 }
 
-TEST(Command, DumpsAFailedRunUpToItsFailure) {
+// With inputs of ones, its second instruction fails.
+Buffer bad_lookup() {
   ProgramBuilder program;
   const int table = program.planned({1, 2});
   const int index = program.input(program.planned({1}, DType::Int64));
   const int y = program.output(program.planned({1, 2}));
   program.call("aten::neg.out", {program.input(program.planned({1, 2})), table, table});
   program.call("aten::index_select.out", {table, program.literal(Kind::Int, 0), index, y, y});
+  return program.build();
+}
+
+TEST(Command, DumpsAFailedRunUpToItsFailure) {
   const TemporaryFolder folder;
-  const Outcome outcome = invoke({"run", folder.write("m", program.build()), "--etdump", folder.path("e")});
+  const Outcome outcome = invoke({"run", folder.write("m", bad_lookup()), "--etdump", folder.path("e")});
   EXPECT_THAT(outcome.err, HasSubstr("error: instruction 1 of 'forward'"));
   const Words lines = lines_of(read_file(folder.path("e")));
   EXPECT_THAT(Words(lines.begin() + 4, lines.end()),
@@ -360,6 +372,12 @@ TEST(Runner, TakesTheFlagsOfBothRunners) {
        "Model verified successfully."},
       {{"--bundled_program_path", bundle, etdump, "--testset_idx=2"}, 1, "the bundle has 2 cases"},
       {{"--bundled_program_path", folder.path("m.pte"), etdump}, 1, "is not a bundled program"},
+      {{model, "--output_verification"}, 1, "there is no bundled case"},
+      {{"--bundled_program_path", bundle, etdump, "--testset_idx=1", "--inputs", x},
+       1,
+       "there is no bundled case"},
+      {{model, "--server_mode=false"}, 0, "OutputX 0"},
+      {{model, "--server_mode"}, 1, "--server_mode is not supported"},
       {{model, "--inputs", x + "," + x}, 1, "names 2 files, but the method takes 1"},
       {{model, "--inputs", bundle}, 1, "its input takes 8"},
       {{model, "--inputs", folder.path()}, 1, "cannot read"},
@@ -379,6 +397,36 @@ TEST(Runner, TakesTheFlagsOfBothRunners) {
   EXPECT_EQ(read_file(folder.path("y-0.bin")), bytes_of({2, -0.5}));
   EXPECT_THAT(lines_of(read_file(folder.path("e"))), testing::Contains("Execute case 1"));
   EXPECT_EQ(read_file(folder.path("t")).size(), 262144U);
+}
+
+TEST(Runner, DumpsAFailedRun) {
+  const TemporaryFolder folder;
+  const Outcome outcome =
+      run_runner({"--model_path", folder.write("m", bad_lookup()), "--etdump_path", folder.path("e")});
+  EXPECT_THAT(outcome.err, HasSubstr("error: instruction 1 of 'forward'"));
+  EXPECT_THAT(lines_of(read_file(folder.path("e"))), testing::Contains("0 0 native_call_neg.out"));
+}
+
+TEST(Files, AreWrittenThroughALinkAndIntoAPipe) {
+  const TemporaryFolder folder;
+  const std::string model = folder.write("m", negation());
+  const std::string link = folder.path("link");
+  const std::string pipe = folder.path("pipe");
+  std::filesystem::create_symlink("target", link);
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  const int reader = open(pipe.c_str(), O_RDONLY | O_NONBLOCK);
+  for (const bool by_runner : {false, true}) {
+    const std::string target = folder.write("target", buffer_of("old"));
+    for (const std::string& path : {link, pipe}) {
+      const Outcome outcome = by_runner ? run_runner({"--model_path", model, "--etdump_path", path})
+                                        : invoke({"run", model, "--etdump", path});
+      EXPECT_EQ(outcome.status, 0) << outcome.err;
+    }
+    EXPECT_TRUE(std::filesystem::is_symlink(link));
+    Buffer piped(1 << 16);
+    EXPECT_EQ(read(reader, piped.data(), piped.size()), static_cast<ssize_t>(read_file(target).size()));
+  }
+  close(reader);
 }
 
 TEST(Runner, ReadsAndWritesRawFilesInTheModelsDimOrder) {
