@@ -1,7 +1,7 @@
 """Times wick against the runtime in ExecuTorch's wheel on full-size models, and prints a Markdown table.
 
-Each result is checked against PyTorch's first. The contenders then take turns, round after round, so a
-machine whose speed drifts treats them alike.
+Each result is checked against PyTorch's first. The contenders then take short turns on the same cores, round
+after round, and are compared within each round, so a machine whose speed drifts treats them alike.
 """
 
 import argparse
@@ -29,7 +29,7 @@ WICK_CONTENDERS = {
     "wick, plain export, as is": ("portable", ["--as-is"]),
     "wick, plain export": ("portable", []),
 }
-TURN_MS = 500
+TURN_MS = 150
 MIN_RUNS = 3
 MAX_ERROR = 1e-3  # As a share of the largest output.
 
@@ -93,9 +93,23 @@ def wick_timer(wick: Path, model: Model, threads: int, contender: str) -> Timer:
     return lambda runs: json.loads(command.call(wick, "bench", program, *flags, f"--runs={runs}", "--json"))
 
 
-def measure(wick: Path, model: Model, threads: int, rounds: int) -> dict[str, Report]:
-    """Each contender's medians over the rounds."""
-    with wheel_timer(model, threads) as wheel:
+@contextmanager
+def pinned(cores: int) -> Iterator[None]:
+    """Keeps the processes started meanwhile to that many cores, where the system allows it."""
+    if sys.platform != "linux":
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[-cores:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def measure(wick: Path, model: Model, threads: int, rounds: int) -> dict[str, list[Report]]:
+    """Each contender's reports, round by round."""
+    with pinned(threads), wheel_timer(model, threads) as wheel:
         timers = {WHEEL: wheel} | {name: wick_timer(wick, model, threads, name) for name in WICK_CONTENDERS}
         runs = {name: max(MIN_RUNS, int(TURN_MS / time(1)["median_ms"])) for name, time in timers.items()}
         reports: dict[str, list[Report]] = {name: [] for name in timers}
@@ -106,8 +120,18 @@ def measure(wick: Path, model: Model, threads: int, rounds: int) -> dict[str, Re
                 if report["threads"] != threads:
                     sys.exit(f"error: {name} ran on {report['threads']} threads, and not on {threads}")
             order.append(order.pop(0))
-    keys = ("median_ms", "load_ms", "peak_rss_mb")
-    return {name: {key: statistics.median(r[key] for r in reports[name]) for key in keys} for name in timers}
+    return reports
+
+
+def cells_of(own: list[Report], bases: list[list[Report]]) -> list[str]:
+    def median(key: str) -> float:
+        return statistics.median(report[key] for report in own)
+
+    def ratio(base: list[Report]) -> float:
+        return statistics.median(a["median_ms"] / b["median_ms"] for a, b in zip(own, base, strict=True))
+
+    times = [median("median_ms"), *map(ratio, bases)]
+    return [*(f"{time:.2f}" for time in times), *(f"{median(key):.0f}" for key in ("load_ms", "peak_rss_mb"))]
 
 
 def cpu_name() -> str:
@@ -122,7 +146,7 @@ def parse_arguments() -> argparse.Namespace:
     command.add_wick_option(parser)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2], help="default: 1 2")
-    parser.add_argument("--rounds", type=int, default=5, help="default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=21, help="default: %(default)s")
     args = parser.parse_args()
     if min(args.rounds, *args.threads) < 1:
         parser.error("--rounds and --threads must be at least 1")
@@ -143,11 +167,13 @@ def main() -> None:
     for model in models:
         for threads in args.threads:
             reports = measure(args.wick, model, threads, args.rounds)
-            for name, report in reports.items():
-                run_ms = report["median_ms"]
-                ratios = [f"{run_ms / reports[base]['median_ms']:.2f}" for base in (WHEEL, WICK_DELEGATED)]
-                costs = [f"{report[key]:.0f}" for key in ("load_ms", "peak_rss_mb")]
-                cells = [model.name, str(threads), name, f"{run_ms:.2f}", *ratios, *costs]
+            for name, own in reports.items():
+                cells = [
+                    model.name,
+                    str(threads),
+                    name,
+                    *cells_of(own, [reports[WHEEL], reports[WICK_DELEGATED]]),
+                ]
                 print(f"| {' | '.join(cells)} |", flush=True)
     print(f"\n{cpu_name()}, {os.cpu_count()} logical cores; medians of {args.rounds} interleaved rounds.")
     print("wick's peak memory is its whole process; ExecuTorch's is what it adds to Python and PyTorch.")
