@@ -5,6 +5,7 @@
 
 #include <wick/xnnpack.h>
 
+#include "backends/xnnpack/blocks.h"
 #include "backends/xnnpack/delegate.h"
 #include "backends/xnnpack/graph.h"
 #include "backends/xnnpack/rewrite.h"
@@ -25,7 +26,7 @@ Cpu this_cpu() {
 class Session final : public BackendSession {
  public:
   static Status open(BackendSession*& opened, Diagnostic& diag) {
-    WICK_TRY(status_of(xnn_initialize(nullptr), "start", diag));
+    WICK_TRY(status_of(xnn_initialize(&block_allocator()), "start", diag));
     std::unique_ptr<Session> session(new (std::nothrow) Session);
     WICK_CHECK(diag, session != nullptr, OutOfMemory, "there is too little memory to start XNNPACK");
     xnn_workspace_t workspace = nullptr;

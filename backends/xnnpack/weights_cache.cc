@@ -3,6 +3,7 @@
 #include <cstring>
 #include <new>
 
+#include "backends/xnnpack/blocks.h"
 #include "backends/xnnpack/kinds.h"
 
 namespace wick::xnn {
@@ -114,10 +115,8 @@ size_t WeightsCache::look_up(const xnn_weights_cache_look_up_key& asked) {
 void* WeightsCache::reserve(size_t bytes) {
   // After a failure, weights could be filed under another node.
   if (ran_out_) return nullptr;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, kPackedAlignment, bytes + XNN_EXTRA_BYTES) != 0) return nullptr;
-  reserved_.reset(memory);
-  return memory;
+  reserved_.reset(allocate_block(kPackedAlignment, bytes + XNN_EXTRA_BYTES));
+  return reserved_.get();
 }
 
 // Depthwise and transposed convolutions pack before they look, so the key may be there already.
