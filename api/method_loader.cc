@@ -37,19 +37,10 @@ class MethodWithProgram {
 
  private:
   Status optimize(MethodInfo info, uint64_t memory_limit, std::vector<opt::Var>& state, Diagnostic& diag) {
-    opt::Options options;
-    options.data_files = files_.data_files();
-    options.memory_limit = memory_limit;
-    options.verify_each_pass = false;
-    options.on_weights_read = [&](Bytes weights) { files_.drop_pages(weights); };
-    opt::Workshop workshop(options, diag);
-    opt::OptimizedMethod result;
-    const std::vector<opt::Pass> passes = opt::passes_for(options);
-    WICK_TRY(opt::optimize(files_.program(), info, passes, workshop, result));
-    if (!result.left_because.empty()) return Status::Unsupported;
-    state = opt::state_of(result.graph);
-    return optimized_.load(opt::write_program(files_.program(), {&result.graph}, opt::Destination::Memory),
-                           diag);
+    opt::Graph graph;
+    WICK_TRY(optimize_for_load(files_, info, memory_limit, graph, diag));
+    state = opt::state_of(graph);
+    return optimized_.load(opt::write_program(files_.program(), {&graph}, opt::Destination::Memory), diag);
   }
 
   Status load(const Program& program, std::string_view name, MethodConfig config, Diagnostic& diag) {
@@ -79,13 +70,30 @@ class MethodWithProgram {
 
 }  // namespace
 
+Status optimize_for_load(const ModelFiles& files, MethodInfo method, uint64_t memory_limit, opt::Graph& graph,
+                         Diagnostic& diag) {
+  WICK_CHECK(diag, format_version_of(files.program()) == 0, Unsupported, "wick optimize has saved this file");
+  opt::Options options;
+  options.data_files = files.data_files();
+  options.memory_limit = memory_limit;
+  options.verify_each_pass = false;
+  options.on_weights_read = [&](Bytes weights) { files.drop_pages(weights); };
+  opt::Workshop workshop(options, diag);
+  opt::OptimizedMethod result;
+  const std::vector<opt::Pass> passes = opt::passes_for(options);
+  WICK_TRY(opt::optimize(files.program(), method, passes, workshop, result));
+  WICK_CHECK(diag, result.left_because.empty(), Unsupported, "{}", std::string_view(result.left_because));
+  graph = std::move(result.graph);
+  return Status::Ok;
+}
+
 Status load_method(const ModelFiles& files, std::string_view name, const ModuleOptions& options,
                    const MethodConfig& config, std::shared_ptr<LoadedMethod>& method, Diagnostic& diag) {
   MethodInfo info;
   WICK_TRY(files.program().find_method(name, info, diag));
   auto loaded = std::make_shared<MethodWithProgram>(files);
   bool is_optimized = false;
-  if (options.optimize && format_version_of(files.program()) == 0) {
+  if (options.optimize) {
     bool is_over_limit = false;
     const Status status = loaded->load_optimized(info, options.memory_limit, config, is_over_limit, diag);
     if (is_over_limit) return status;

@@ -7,8 +7,13 @@
 
 #include "api/loaded_method.h"
 #include "api/model_files.h"
+#include "optimizer/graph.h"
 
 namespace wick {
+
+/// The planned graph that a load runs. Unsupported, with the reason, if it is to run as it is in the file.
+Status optimize_for_load(const ModelFiles& files, MethodInfo method, uint64_t memory_limit, opt::Graph& graph,
+                         Diagnostic& diag);
 
 /// Loads a method of the model: optimized if the options say so and that works, and else as it was
 /// exported. `config` has the operators, backends and threads. `files` must outlive the method.

@@ -1,5 +1,6 @@
 #include <ostream>
 
+#include "api/method_loader.h"
 #include "api/model_files.h"
 #include "api/worker_pool.h"
 #include "cli/commands.h"
@@ -9,10 +10,8 @@
 #include "cli/inspect/survey.h"
 #include "optimizer/decode.h"
 #include "optimizer/lift.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/state.h"
 #include "optimizer/writer.h"
-#include "runtime/format_version.h"
 
 namespace wick::cli {
 namespace {
@@ -45,27 +44,16 @@ Status inspect_as_is(const ModelFiles& files, const MethodConfig& config, Method
   return measure_memory(files.program(), config, plan, diag);
 }
 
-// As a load would optimize it.
 Status inspect_optimized(const ModelFiles& files, const MethodConfig& config, MethodReport& method,
                          Diagnostic& diag) {
-  WICK_CHECK(diag, format_version_of(files.program()) == 0, Unsupported, "wick optimize has saved this file");
-  opt::Options options;
-  options.data_files = files.data_files();
-  options.verify_each_pass = false;
-  options.on_weights_read = [&](Bytes weights) { files.drop_pages(weights); };
-  opt::Workshop workshop(options, diag);
-  opt::OptimizedMethod result;
-  const std::vector<opt::Pass> passes = opt::passes_for(options);
-  WICK_TRY(opt::optimize(files.program(), method.info, passes, workshop, result));
-  WICK_CHECK(diag, result.left_because.empty(), Unsupported, "{}", std::string_view(result.left_because));
-
+  opt::Graph graph;
+  WICK_TRY(optimize_for_load(files, method.info, /*memory_limit=*/0, graph, diag));
   NamedData named_data(files.program(), files.data_files());
-  PlanReport plan = survey_plan(result.graph, named_data);
+  PlanReport plan = survey_plan(graph, named_data);
   plan.title = "optimized";
-  plan.tensors = survey_tensors(result.graph, opt::find_silent_nodes(result.graph));
+  plan.tensors = survey_tensors(graph, opt::find_silent_nodes(graph));
   opt::ProgramInMemory optimized;
-  WICK_TRY(
-      optimized.load(opt::write_program(files.program(), {&result.graph}, opt::Destination::Memory), diag));
+  WICK_TRY(optimized.load(opt::write_program(files.program(), {&graph}, opt::Destination::Memory), diag));
   WICK_TRY(measure_memory(optimized.program(), config, plan, diag));
   method.optimized = std::move(plan);
   return Status::Ok;
