@@ -18,7 +18,7 @@ class Lowering {
 
   void lower(Node node) {
     handle_ = node.debug_handle;
-    if (has_bias_to_add_apart(node)) return add_bias_apart(node);
+    if (has_bias_to_add_apart(node)) return add_bias_apart(std::move(node));
     const Id result = node.output;
     if (!is_native(graph_, node, cpu_)) make_native(node);
     if (value(result).type == Type::QDInt8) unquantized_[result] = node.inputs[0];
@@ -40,15 +40,8 @@ class Lowering {
            value(node.inputs[2]).shape.rank() == 1 && value(node.inputs[2]).role == Role::Constant;
   }
 
-  void add_bias_apart(const Node& node) {
-    Node product = node;
-    product.inputs.pop_back();
-    product.range = {};
-    product.output = graph_.add(internal(Type::F32, value(node.output).shape));
-    Node sum = node;
-    sum.kind = NodeKind::Add;
-    sum.inputs = {product.output, node.inputs[2]};
-    sum.flags = 0;
+  void add_bias_apart(Node product) {
+    Node sum = split_off_bias(graph_, product);
     lower(std::move(product));
     lower(std::move(sum));
   }
@@ -127,6 +120,17 @@ class Lowering {
 };
 
 }  // namespace
+
+Node split_off_bias(Graph& graph, Node& layer) {
+  Node sum = layer;
+  layer.output = graph.add(internal(Type::F32, graph.values[sum.output].shape));
+  sum.kind = NodeKind::Add;
+  sum.inputs = {layer.output, layer.inputs.back()};
+  sum.flags = 0;
+  layer.inputs.pop_back();
+  layer.range = {};
+  return sum;
+}
 
 void lower_types(Graph& graph, Cpu cpu) {
   Lowering lowering(graph, cpu);

@@ -16,6 +16,10 @@ void rewrite(Graph& graph, Cpu cpu);
 /// One step of rewrite(): afterwards every node is native.
 void lower_types(Graph& graph, Cpu cpu);
 
+/// Takes the bias and the range off a float layer, and returns the Add that follows it with them. Neither
+/// node is added to the graph. XNNPACK would scale the bias along with quantized weights.
+Node split_off_bias(Graph& graph, Node& layer);
+
 /// Whether the graph has, at these shapes, what XNNPACK cannot take: an empty value, or an argmax
 /// of one pixel.
 bool needs_specializing(const Graph& graph, const std::vector<Shape>& shapes);

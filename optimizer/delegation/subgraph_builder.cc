@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/xnnpack/rewrite.h"
+
 namespace wick::opt {
 namespace {
 
@@ -119,18 +121,6 @@ void SubgraphBuilder::add_dynamically_quantized(xnn::Node node, DynamicScales sc
   if (as_image) forms_[output].front().value = reshaped(node.output, result, 0);
 }
 
-// Given floats and int8 weights, XNNPACK would scale the bias along with the weights.
-void SubgraphBuilder::add_with_bias_apart(xnn::Node node) {
-  xnn::Node sum = node;
-  node.output = subgraph_.add(xnn::internal(xnn::Type::F32, subgraph_.values[sum.output].shape));
-  sum.kind = xnn::NodeKind::Add;
-  sum.inputs = {node.output, node.inputs.back()};
-  node.inputs.pop_back();
-  node.range = {};
-  subgraph_.nodes.push_back(std::move(node));
-  subgraph_.nodes.push_back(std::move(sum));
-}
-
 Status SubgraphBuilder::add(const Candidate& candidate, uint32_t handle) {
   xnn::Node node = candidate.node;
   node.debug_handle = handle_ = handle;
@@ -158,7 +148,9 @@ Status SubgraphBuilder::add(const Candidate& candidate, uint32_t handle) {
   if (candidate.dynamic_scales != DynamicScales::None) {
     add_dynamically_quantized(std::move(node), candidate.dynamic_scales, candidate.output);
   } else if (candidate.bias != kNoVar && type_of(0) == xnn::Type::F32 && type_of(1) == xnn::Type::QCInt8) {
-    add_with_bias_apart(std::move(node));
+    xnn::Node sum = xnn::split_off_bias(subgraph_, node);
+    subgraph_.nodes.push_back(std::move(node));
+    subgraph_.nodes.push_back(std::move(sum));
   } else {
     subgraph_.nodes.push_back(std::move(node));
   }

@@ -37,7 +37,6 @@ class SubgraphBuilder {
   xnn::Id in_order(VarId id, const DimOrder& order);
   DimOrder choose_order(const Candidate& candidate);
   Status add_weights(const Candidate& candidate, xnn::Node& node);
-  void add_with_bias_apart(xnn::Node node);
   xnn::Id reshaped(xnn::Id value, const Shape& shape, int free_dim);
   void add_dynamically_quantized(xnn::Node node, DynamicScales scales, VarId output);
 
