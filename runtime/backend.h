@@ -23,8 +23,6 @@ class Delegate {
   /// Every tensor has storage for its shape.
   virtual Status run(Context& ctx, const Args& args) = 0;
 
-  /// For a Tracer: whether it writes that argument.
-  virtual bool is_output(size_t /*argument*/) const { return false; }
   /// Reports the operators of the run that has just ended, within the times of `call`.
   virtual void trace_operators(Tracer& /*tracer*/, const TraceEvent& /*call*/) {}
 

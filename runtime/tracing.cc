@@ -25,7 +25,7 @@ ValueView view_of(const Value& value) {
 
 bool is_output(const Call& call, size_t argument) {
   return call.op() != nullptr ? (call.op()->params[argument] & kWritten) != 0
-                              : call.delegate()->is_output(argument);
+                              : argument >= call.delegate()->input_count();
 }
 
 void trace_arguments(Tracer& tracer, const TraceEvent& event, const Call& call, Role role) {

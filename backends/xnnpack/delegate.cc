@@ -153,11 +153,6 @@ bool GraphDelegate::is_prepared_for(const Args& args) const {
          });
 }
 
-bool GraphDelegate::is_output(size_t index) const {
-  return std::any_of(arguments_.begin(), arguments_.end(),
-                     [&](const Argument& argument) { return argument.index == index && argument.is_output; });
-}
-
 Status GraphDelegate::run(Context& ctx, const Args& args) {
   // Several instructions can call one delegate, and another may have prepared it since this one did.
   if (!is_prepared_for(args)) WICK_TRY(prepare(ctx, args));

@@ -17,7 +17,6 @@ class GraphDelegate final : public Delegate {
   size_t input_count() const override;
   Status prepare(Context& ctx, const Args& args) override;
   Status run(Context& ctx, const Args& args) override;
-  bool is_output(size_t index) const override;
   void trace_operators(Tracer& tracer, const TraceEvent& call) override {
     runtime_.trace(shapes_, tracer, call);
   }
