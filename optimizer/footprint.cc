@@ -32,8 +32,7 @@ void offer(Footprint& footprint, uint64_t bytes, const Describe& describe) {
 }
 
 uint64_t bytes_of(const xnn::Value& value) {
-  const bool is_wide = value.type == xnn::Type::F32 || value.type == xnn::Type::Int32;
-  return static_cast<uint64_t>(value.shape.numel()) * (is_wide ? 4 : value.type == xnn::Type::F16 ? 2 : 1);
+  return static_cast<uint64_t>(value.shape.numel()) * static_cast<uint64_t>(xnn::bits_of(value.type) / 8);
 }
 
 void add_subgraph(const xnn::Graph& subgraph, Footprint& footprint) {
