@@ -10,6 +10,7 @@ set(WICK_SANITIZE "" CACHE STRING "Sanitizers for wick's own code, such as addre
 cmake_dependent_option(WICK_BUILD_TOOLS "Build the wick command and the examples"
                        ${PROJECT_IS_TOP_LEVEL} "NOT WICK_CORE_ONLY" OFF)
 cmake_dependent_option(WICK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} WICK_BUILD_TOOLS OFF)
+cmake_dependent_option(WICK_BUILD_FUZZERS "Build the fuzzers, which need Clang" OFF WICK_BUILD_TESTS OFF)
 
 if(NOT WICK_CORE_ONLY)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)

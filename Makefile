@@ -30,7 +30,8 @@ core-check:
 	@tools/need.sh cmake ninja g++ arm-none-eabi-g++
 	tools/core_check.sh
 
-asan: configure
+asan:
+	@tools/need.sh cmake ninja g++ clang++ python3 --optional ccache
 	cmake --preset asan $(CMAKE_ARGS)
 	cmake --build --preset asan
 	ctest --preset asan --parallel 2

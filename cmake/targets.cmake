@@ -3,7 +3,8 @@
 
 function(wick_configure_target target)
   target_compile_features(${target} PUBLIC cxx_std_17)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -Wno-psabi -ffunction-sections -fdata-sections $<$<BOOL:${WICK_WERROR}>:-Werror>)
@@ -12,6 +13,13 @@ function(wick_configure_target target)
     target_compile_options(${target} PRIVATE -O1 -g1 -UNDEBUG -fsanitize=${WICK_SANITIZE} -fno-sanitize=vptr
                                              -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_link_options(${target} PUBLIC -fsanitize=${WICK_SANITIZE})
+    # The counters cost a test little, and let the fuzzers link the very same objects.
+    if(WICK_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+      target_compile_options(${target} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+      if(NOT target MATCHES "^wick_(kernels|simd)$")  # Tracing each comparison would slow their loops tenfold.
+        target_compile_options(${target} PRIVATE -fsanitize-coverage=trace-cmp)
+      endif()
+    endif()
   endif()
 endfunction()
 

@@ -30,8 +30,8 @@ Status mark_kernel(const Graph& graph, Node& node, std::unordered_map<VarId, Var
                    Diagnostic& diag) {
   WICK_CHECK(diag, node.op != nullptr, Unsupported, "wick lacks the operator");
   const Op& op = *node.op;
-  WICK_CHECK(diag, node.args.size() == op.arg_count(), InvalidProgram, "it has {} arguments, but takes {}",
-             node.args.size(), op.arg_count());
+  WICK_CHECK(diag, node.args.size() == arg_count(op), InvalidProgram, "it has {} arguments, but takes {}",
+             node.args.size(), arg_count(op));
   Argument returned;
   if (!op.has(kNoReturnSlot)) {
     returned = std::move(node.args.back());

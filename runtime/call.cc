@@ -28,8 +28,8 @@ Call::Call(const Op* op, Delegate* delegate, const Args& args) : op_(op), delega
 
 Status Call::check_signature(Diagnostic& diag) const {
   if (op_ == nullptr) return Status::Ok;
-  WICK_CHECK(diag, args_.size() == op_->arg_count(), InvalidProgram, "it has {} arguments, but takes {}",
-             args_.size(), op_->arg_count());
+  WICK_CHECK(diag, args_.size() == arg_count(*op_), InvalidProgram, "it has {} arguments, but takes {}",
+             args_.size(), arg_count(*op_));
   WICK_CHECK(diag, !op_->has(kInPlace) || args_[op_->param_count].is_assignable(), InvalidProgram,
              "its return slot is a {}", args_[op_->param_count].kind());
   return check_kinds(diag, false);

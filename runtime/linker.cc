@@ -135,7 +135,7 @@ class Linker {
     if (call == nullptr) return;
     const Op& op = *operators_[static_cast<size_t>(call->op())];
     const Span<const int32_t> args = span_of(call->args());
-    if (args.size() != op.arg_count()) return;  // check_calls() reports it.
+    if (args.size() != arg_count(op)) return;  // check_calls() reports it.
     const int32_t last = args[args.size() - 1];
     if (op.has(kView) || op.params[op.param_count - 1] == Arg<Value&>::kParam) mark_varying(last);
     if (op.has(kInPlace) && last != args[0]) {

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <utility>
 
+#include <wick/op.h>
+
 #include "runtime/arguments.h"
 #include "runtime/context.h"
 
@@ -33,17 +35,7 @@ enum OpTrait : uint16_t {
   kScalarPrimitive = kAnyDimOrder | kNoReturnSlot,
 };
 
-/// A row of an operator table.
-struct Op {
-  const char* name;  ///< With namespace and overload, such as "aten::add.out".
-  Status (*prepare)(Context& ctx, const Args& args);
-  const Param* params;
-  uint8_t param_count;
-  uint16_t traits;
-
-  bool has(unsigned trait) const { return (traits & trait) != 0; }
-  size_t arg_count() const { return param_count + (has(kNoReturnSlot) ? 0U : 1U); }
-};
+inline size_t arg_count(const Op& op) { return op.param_count + (op.has(kNoReturnSlot) ? 0U : 1U); }
 
 template <auto kPrepare>
 struct Bind;

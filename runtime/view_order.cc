@@ -73,7 +73,7 @@ class Corrector {
   }
 
   Status follow(const Op& op, const Args& args) {
-    if (args.size() != op.arg_count()) return Status::Ok;  // The check of its signature reports it.
+    if (args.size() != arg_count(op)) return Status::Ok;  // The check of its signature reports it.
     Status status = Status::Ok;
     for (size_t i = 0; i < op.param_count; ++i) {
       if ((op.params[i] & kWritten) != 0) continue;

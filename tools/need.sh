@@ -6,6 +6,7 @@ set -euo pipefail
 is_present() {
   case $1 in
     g++) command -v "${CXX:-c++}" ;;
+    clang++) [[ -d $("$1" --print-runtime-dir) ]] ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     arm-none-eabi-g++) [[ $("$1" -print-file-name=libc.a) == /* ]] && "$1" -E -x c++ - <<<'#include <cstdint>' ;;
     *) command -v "$1" ;;
@@ -14,6 +15,7 @@ is_present() {
 
 packages_of() {
   case $1 in
+    clang++) echo clang libclang-rt-dev llvm ;;
     ninja) echo ninja-build ;;
     cmake) echo cmake make ca-certificates ;;
     arm-none-eabi-g++) echo gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev ;;

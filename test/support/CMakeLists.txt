@@ -1,6 +1,6 @@
 wick_library(wick_test_support SOURCES files.cc fixtures.cc program_builder.cc
   PUBLIC wick PRIVATE wick_commands wick_schema)
-target_compile_options(wick_test_support PRIVATE -O0)
+wick_compile_quickly(wick_test_support)
 
 # Linking this reroutes all of a program's allocations, XNNPACK's included.
 wick_library(wick_test_allocations SOURCES allocations.cc)

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <wick/export.h>
 #include <wick/owned_tensor.h>
 #include <wick/program.h>
 #include <wick/result.h>
@@ -69,7 +70,7 @@ struct StateBuffer {
 ///   The const functions are safe at any time. To run in parallel, load a Module for each thread: those
 ///   of one file share its pages.
 /// Failures: the Module stays usable. State, such as a KV cache, keeps what the failed run wrote to it.
-class Module {
+class WICK_API Module {
  public:
   /// Tensors among them are in C order, whatever the model's dim order.
   using Outputs = Span<const ValueView>;

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include <wick/export.h>
 #include <wick/result.h>
 #include <wick/view.h>
 
@@ -10,7 +11,7 @@ namespace wick {
 
 /// A tensor in C order that owns its elements: an input to fill in, or an output to keep.
 /// It can be moved but not copied, and a move leaves views of it valid.
-class OwnedTensor {
+class WICK_API OwnedTensor {
  public:
   static Result<OwnedTensor> zeros(DType dtype, const Shape& shape);
   /// `tensor` may have any dim order.

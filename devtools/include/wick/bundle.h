@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include <wick/export.h>
 #include <wick/method.h>
 #include <wick/span.h>
 #include <wick/status.h>
@@ -25,7 +26,7 @@ struct Tolerance {
 
 /// The inputs of one run, and the outputs that it should give. It borrows from the bundle's bytes.
 /// An index must be below its count.
-class TestCase {
+class WICK_API TestCase {
  public:
   size_t input_count() const;
   ValueView input(size_t index) const;
@@ -47,7 +48,7 @@ class TestCase {
 };
 
 /// The cases of one method. Run them in order on one loaded method, as state may carry over.
-class TestSuite {
+class WICK_API TestSuite {
  public:
   std::string_view method_name() const;
   size_t case_count() const;
@@ -64,7 +65,7 @@ class TestSuite {
 ///
 /// Ownership: borrows the bytes as a Program does. Nothing here uses the heap.
 /// Threads: never changes after load(), so any number of threads may share it.
-class Bundle {
+class WICK_API Bundle {
  public:
   /// `file` must be aligned to kAlignment. A failure leaves the Bundle as it was.
   Status load(Bytes file, Diagnostic& diag);

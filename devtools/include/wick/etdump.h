@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <wick/export.h>
 #include <wick/span.h>
 #include <wick/status.h>
 #include <wick/tracer.h>
@@ -36,7 +37,7 @@ struct FlatBufferState {
 ///
 /// Ownership: borrows its buffers.
 /// Threads: it takes one load or run at a time, so Modules that run in parallel need one each.
-class EtDump final : public Tracer {
+class WICK_API EtDump final : public Tracer {
  public:
   enum class Values : uint8_t {
     None,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wick/export.h>
 #include <wick/span.h>
 
 namespace wick {
@@ -7,6 +8,6 @@ namespace wick {
 struct Op;
 
 /// Every operator that wick has, for MethodConfig::operators. Naming it links them all.
-Span<const Op* const> all_operators();
+WICK_API Span<const Op* const> all_operators();
 
 }  // namespace wick

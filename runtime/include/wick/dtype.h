@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <wick/export.h>
+
 namespace wick {
 
 /// An element type, numbered as in a .pte file.
@@ -48,7 +50,7 @@ constexpr size_t element_size(DType dtype) {
 }
 
 /// PyTorch's name, such as "float32".
-const char* dtype_name(DType dtype);
+WICK_API const char* dtype_name(DType dtype);
 
 /// The dtype of a C++ arithmetic type.
 template <class T>

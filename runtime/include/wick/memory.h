@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <wick/export.h>
 #include <wick/span.h>
 
 namespace wick {
@@ -14,7 +15,7 @@ inline constexpr size_t kAlignment = 16;
 inline constexpr size_t kOverreadBytes = 16;
 
 /// Gives out memory that is never returned piece by piece.
-class Allocator {
+class WICK_API Allocator {
  public:
   /// Null if there is no room. `alignment` is a power of two, at most kAlignment.
   virtual void* allocate(size_t bytes, size_t alignment) = 0;
@@ -24,7 +25,7 @@ class Allocator {
 };
 
 /// Memory that one call of a kernel may use as it likes.
-class Scratch {
+class WICK_API Scratch {
  public:
   /// At least `bytes` bytes if that can be had, and fewer if not. What an earlier call returned may
   /// move and lose its contents, but the size never shrinks.
@@ -35,7 +36,7 @@ class Scratch {
 };
 
 /// An Allocator over a buffer that it borrows.
-class BufferAllocator final : public Allocator {
+class WICK_API BufferAllocator final : public Allocator {
  public:
   explicit constexpr BufferAllocator(Span<uint8_t> buffer) : buffer_(buffer) {}
   void* allocate(size_t bytes, size_t alignment) override;
@@ -47,7 +48,7 @@ class BufferAllocator final : public Allocator {
 };
 
 /// Scratch of a fixed size, in a buffer that it borrows.
-class BufferScratch final : public Scratch {
+class WICK_API BufferScratch final : public Scratch {
  public:
   explicit constexpr BufferScratch(Span<uint8_t> buffer) : buffer_(buffer) {}
   Span<uint8_t> reserve(size_t /*bytes*/) override { return buffer_; }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <wick/export.h>
 #include <wick/memory.h>
 #include <wick/program.h>
 #include <wick/span.h>
@@ -60,7 +61,7 @@ struct MethodConfig {
 ///   share a Program.
 /// Failures: after a failed call, set the inputs and run again. State, such as a KV cache, keeps
 ///   whatever the instructions before the failing one wrote to it.
-class Method {
+class WICK_API Method {
  public:
   Method() = default;
   Method(const Method&) = delete;

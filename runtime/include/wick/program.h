@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <wick/export.h>
 #include <wick/span.h>
 #include <wick/status.h>
 #include <wick/view.h>
@@ -20,7 +21,7 @@ struct Blob;
 
 /// What a program says about one of its methods, without loading it. It borrows from the program.
 /// An index must be below its count.
-class MethodInfo {
+class WICK_API MethodInfo {
  public:
   MethodInfo() = default;
 
@@ -46,7 +47,7 @@ class MethodInfo {
 /// Ownership: borrows the bytes and copies nothing, so they can stay in flash or in a mapping.
 /// Lifetime: the bytes must stay unchanged while the Program, or a Method of it, is in use.
 /// Threads: never changes after load(), so any number of threads may share it.
-class Program {
+class WICK_API Program {
  public:
   /// `file` must be aligned to kAlignment. A failure leaves the Program as it was.
   Status load(Bytes file, Diagnostic& diag);
@@ -66,7 +67,7 @@ class Program {
 
 /// A verified .ptd file, which holds weights that a program refers to by name. It borrows its bytes
 /// as a Program does.
-class DataFile {
+class WICK_API DataFile {
  public:
   /// `file` must be aligned to kAlignment. A failure leaves the DataFile as it was.
   Status load(Bytes file, Diagnostic& diag);

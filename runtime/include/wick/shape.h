@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 
+#include <wick/export.h>
 #include <wick/span.h>
 
 namespace wick {
@@ -14,7 +15,7 @@ inline constexpr int kMaxRank = 16;
 ///
 /// Building one never fails. More than kMaxRank sizes make it invalid, and whatever takes it then
 /// reports the error.
-class Shape {
+class WICK_API Shape {
  public:
   constexpr Shape() = default;
   Shape(std::initializer_list<int64_t> sizes) : Shape(Span<const int64_t>(sizes.begin(), sizes.size())) {}
@@ -42,7 +43,7 @@ class Shape {
   /// The number of elements; -1 for too many dimensions, a negative size or an overflowing product.
   int64_t numel() const;
 
-  friend bool operator==(const Shape& a, const Shape& b);
+  friend WICK_API bool operator==(const Shape& a, const Shape& b);
   friend bool operator!=(const Shape& a, const Shape& b) { return !(a == b); }
 
  private:

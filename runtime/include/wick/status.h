@@ -16,6 +16,7 @@ enum class [[nodiscard]] Status : uint8_t{
     LimitExceeded,
     IoError,
     Mismatch,  ///< An output is not the one that a bundled test case expects.
+    Cancelled,
 };
 
 /// Receives the message of a failed call, cut to fit the buffer that it borrows.

@@ -2,12 +2,14 @@
 
 #include <cstddef>
 
+#include <wick/export.h>
+
 struct pthreadpool;
 
 namespace wick {
 
 /// The threads that kernels and delegates share.
-class ThreadPool {
+class WICK_API ThreadPool {
  public:
   using Task = void (*)(void* context, size_t thread, size_t index);
 

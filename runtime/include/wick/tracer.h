@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <wick/export.h>
 #include <wick/view.h>
 
 namespace wick {
@@ -35,7 +36,7 @@ struct TraceEvent {
 
 /// Watches a method load and run. It is called on the thread that does so, and must not call the method.
 /// What it is passed is valid only during the call.
-class Tracer {
+class WICK_API Tracer {
  public:
   enum class Role : uint8_t { Input, Output };
 

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <wick/dtype.h>
+#include <wick/export.h>
 #include <wick/shape.h>
 #include <wick/span.h>
 
@@ -58,7 +59,7 @@ enum class Kind : uint8_t {
   OptionalTensorList,
 };
 
-const char* kind_name(Kind kind);
+WICK_API const char* kind_name(Kind kind);
 
 /// An input or output of a method. It borrows a tensor's or a string's data.
 /// Reading it as another kind gives zero, or an empty tensor or string.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wick/export.h>
+
 namespace wick {
 
 struct Backend;
@@ -8,6 +10,6 @@ struct Backend;
 ///
 /// Ownership: its state is on the heap, and belongs to the Method that uses it.
 /// Threads: methods share nothing through it, so they may run concurrently.
-const Backend& xnnpack_backend();
+WICK_API const Backend& xnnpack_backend();
 
 }  // namespace wick

@@ -1,0 +1,15 @@
+# Each NAME_fuzzer.cc is one libFuzzer program. Only the `fuzz` preset builds them.
+if(NOT WICK_BUILD_FUZZERS)
+  return()
+endif()
+
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cc)
+add_custom_target(fuzzers)
+foreach(source IN LISTS fuzzers)
+  get_filename_component(name "${source}" NAME_WE)
+  string(REPLACE "_fuzzer" "" folder ${name})
+  file(GLOB parts CONFIGURE_DEPENDS ${folder}/*.cc)
+  wick_executable(${name} SOURCES "${source}" ${parts} LIBRARIES wick_commands wick_optimizer wick_simd)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()
