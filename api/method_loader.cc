@@ -75,6 +75,7 @@ Status optimize_for_load(const ModelFiles& files, MethodInfo method, uint64_t me
   WICK_CHECK(diag, format_version_of(files.program()) == 0, Unsupported, "wick optimize has saved this file");
   opt::Options options;
   options.data_files = files.data_files();
+  options.custom_operators = files.custom_operators();
   options.memory_limit = memory_limit;
   options.verify_each_pass = false;
   options.on_weights_read = [&](Bytes weights) { files.drop_pages(weights); };

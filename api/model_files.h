@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <wick/op.h>
 #include <wick/program.h>
 
 #include "api/file_bytes.h"
@@ -24,6 +25,10 @@ class ModelFiles {
   /// As FileBytes::drop_pages(), in whichever file holds them.
   void drop_pages(Bytes weights) const;
 
+  /// The operators that the app supplies with the model. They are borrowed.
+  void set_custom_operators(Span<const Op* const> operators) { custom_operators_ = operators; }
+  Span<const Op* const> custom_operators() const { return custom_operators_; }
+
  private:
   Status load_program(Bytes file, Diagnostic& diag);
   Status load_data(Bytes file, Diagnostic& diag);
@@ -31,6 +36,7 @@ class ModelFiles {
   std::vector<FileBytes> files_;
   Program program_;
   std::vector<DataFile> data_files_;
+  Span<const Op* const> custom_operators_;
 };
 
 }  // namespace wick

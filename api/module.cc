@@ -4,12 +4,10 @@
 #include <optional>
 #include <utility>
 
-#include <wick/operators.h>
-#include <wick/xnnpack.h>
-
 #include "api/attempt.h"
 #include "api/method_loader.h"
 #include "api/model_files.h"
+#include "api/operator_tables.h"
 #include "api/state.h"
 #include "api/worker_pool.h"
 #include "kernels/simd/fast_loops.h"
@@ -51,6 +49,7 @@ class Module::Impl {
     std::unique_ptr<Impl> impl;
     const Result<void> created = attempt([&](Diagnostic& diag) {
       impl = std::make_unique<Impl>(options);
+      WICK_TRY(impl->make_tables(diag));
       WICK_TRY(load_program(impl->files_, diag));
       WICK_TRY(impl->load_data(diag));
       if (options.share_state) WICK_TRY(impl->shared_state_.create(impl->files_, diag));
@@ -106,6 +105,14 @@ class Module::Impl {
   }
 
  private:
+  Status make_tables(Diagnostic& diag) {
+    WICK_TRY(tables_.create(options_.operators, options_.backends, diag));
+    // The optimizer would work around a replacement, or give it payloads that no exporter wrote.
+    options_.optimize &= !tables_.replace_any();
+    files_.set_custom_operators(options_.operators);
+    return Status::Ok;
+  }
+
   Status load_data(Diagnostic& diag) {
     for (const std::string& path : options_.data_paths) WICK_TRY(files_.open_data(path, diag));
     for (size_t i = 0; i < options_.data_buffers.size(); ++i) {
@@ -141,8 +148,8 @@ class Module::Impl {
 
   MethodConfig method_config() {
     MethodConfig config;
-    config.operators = all_operators();
-    config.backends = backends_;
+    config.operators = tables_.operators();
+    config.backends = tables_.backends();
     config.arenas = shared_state_.arenas();
     config.threads = threads_;
     config.fast_loops = fast_loops();
@@ -154,7 +161,7 @@ class Module::Impl {
   ModuleOptions options_;
   ModelFiles files_;
   SharedState shared_state_;
-  const Backend* backends_[1] = {&xnnpack_backend()};
+  OperatorTables tables_;
   std::optional<WorkerPool> own_threads_;
   ThreadPool* threads_ = nullptr;
   std::atomic<bool> busy_{false};

@@ -34,7 +34,7 @@ void clear(Span<uint8_t> memory) {
 }
 
 Status lift_method(const ModelFiles& files, MethodInfo method, opt::Graph& graph, Diagnostic& diag) {
-  WICK_TRY(opt::decode(files.program(), method, files.data_files(), graph, diag));
+  WICK_TRY(opt::decode(files.program(), method, files.data_files(), graph, diag, files.custom_operators()));
   WICK_TRY_AT(diag, opt::lift(graph, diag), "cannot tell which tensors of '{}' are state: ", method.name());
   return Status::Ok;
 }

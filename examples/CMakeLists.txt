@@ -1,2 +1,3 @@
+add_subdirectory(custom_op)
 add_subdirectory(digits)
 add_subdirectory(executor_runner)

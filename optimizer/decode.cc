@@ -23,13 +23,15 @@ class Decoder {
         graph_(graph),
         diag_(diag) {}
 
-  Status run() {
+  Status run(Span<const Op* const> custom) {
     for (const int64_t size : span_of(method_.arena_sizes()))
       graph_.arena_sizes.push_back(static_cast<uint64_t>(size));
     if (graph_.arena_sizes.empty()) graph_.arena_sizes.push_back(0);
     graph_.arena_sizes[0] = 0;
     for (const fb::Operator& op : tables_of(method_.operators())) {
-      operators_.push_back(find_operator(all_operators(), text_of(op.name()), text_of(op.overload())));
+      const Op* own = find_operator(all_operators(), text_of(op.name()), text_of(op.overload()));
+      operators_.push_back(
+          own != nullptr ? own : find_operator(custom, text_of(op.name()), text_of(op.overload())));
     }
     for (size_t slot = 0; slot < values_.size(); ++slot) {
       if (const fb::Tensor* tensor = values_[slot].body_as_Tensor()) {
@@ -167,10 +169,10 @@ class Decoder {
 }  // namespace
 
 Status decode(const Program& program, MethodInfo method, Span<const DataFile> data_files, Graph& graph,
-              Diagnostic& diag) {
+              Diagnostic& diag, Span<const Op* const> custom) {
   graph = Graph();
   graph.exported = &ProgramInternals::root(method);
-  return Decoder(program, data_files, graph, diag).run();
+  return Decoder(program, data_files, graph, diag).run(custom);
 }
 
 }  // namespace wick::opt

@@ -88,7 +88,7 @@ Status optimize(const Program& program, MethodInfo method, Span<const Pass> pass
   const Options& options = workshop.options();
   Diagnostic& diag = diagnostic_of(workshop);
   result = {};
-  WICK_TRY(decode(program, method, options.data_files, result.graph, diag));
+  WICK_TRY(decode(program, method, options.data_files, result.graph, diag, options.custom_operators));
   WICK_TRY(check_tensors(result.graph, diag));
   WICK_TRY(improve(passes, workshop, result));
   if (!result.left_because.empty()) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string_view>
 
+#include <wick/op.h>
 #include <wick/program.h>
 
 namespace wick::opt {
@@ -15,6 +16,8 @@ struct Options {
   bool for_executorch = false;
   /// Without them, external weights are only referred to, and so stay exchangeable.
   Span<const DataFile> data_files;
+  /// The app's own. A method with any other that wick lacks is left as it is.
+  Span<const Op* const> custom_operators;
   /// In bytes, for the planned memory of a method and, apart from that, for new weights. 0 means none.
   uint64_t memory_limit = 0;
   /// False verifies only the result.

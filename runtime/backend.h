@@ -1,6 +1,7 @@
 // The interface between a method and a library that runs whole subgraphs for it.
 #pragma once
 
+#include <wick/backend.h>
 #include <wick/method.h>
 
 #include "runtime/context.h"
@@ -8,6 +9,10 @@
 #include "runtime/value.h"
 
 namespace wick {
+
+namespace fb {
+struct Delegate;
+}
 
 struct TraceEvent;
 
@@ -35,6 +40,7 @@ struct DelegateSource {
   Blob payload;
   NamedData& named_data;
   const MethodConfig& config;
+  const fb::Delegate* declared = nullptr;
 };
 
 /// A backend's state for one method. It owns that method's delegates and whatever they share.
@@ -46,12 +52,6 @@ class BackendSession {
 
  protected:
   ~BackendSession() = default;
-};
-
-/// A row of a backend table.
-struct Backend {
-  const char* id;  ///< As the exporter writes it, such as "XnnpackBackend".
-  Status (*open)(BackendSession*& opened, Diagnostic& diag);
 };
 
 }  // namespace wick

@@ -51,8 +51,8 @@ class Linker {
                  state_.name(), id, backends.empty() ? "" : ", or for ",
                  backends.empty() ? "" : backends[0]->id);
       BackendSession*& session = state_.sessions[backend];
-      if (session == nullptr) WICK_TRY(backends[backend]->open(session, diag_));
-      DelegateSource source{{}, named_data, state_.config};
+      if (session == nullptr) WICK_TRY(backends[backend]->open(state_.config.tables, session, diag_));
+      DelegateSource source{{}, named_data, state_.config, &wanted[i]};
       WICK_TRY(ProgramInternals::payload(program, wanted[i], source.payload, diag_));
       WICK_TRY_AT(diag_, session->load(source, delegates_[i], diag_), "delegate {} of '{}' ({}): ", i,
                   state_.name(), id);

@@ -25,7 +25,7 @@ Cpu this_cpu() {
 
 class Session final : public BackendSession {
  public:
-  static Status open(BackendSession*& opened, Diagnostic& diag) {
+  static Status open(Allocator* /*tables*/, BackendSession*& opened, Diagnostic& diag) {
     WICK_TRY(status_of(xnn_initialize(&block_allocator()), "start", diag));
     std::unique_ptr<Session> session(new (std::nothrow) Session);
     WICK_CHECK(diag, session != nullptr, OutOfMemory, "there is too little memory to start XNNPACK");

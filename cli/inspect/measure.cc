@@ -62,7 +62,7 @@ class IdleDelegate final : public Delegate {
 
 class IdleSession final : public BackendSession {
  public:
-  static Status open(BackendSession*& opened, Diagnostic& /*diag*/) {
+  static Status open(Allocator* /*tables*/, BackendSession*& opened, Diagnostic& /*diag*/) {
     opened = new IdleSession;
     return Status::Ok;
   }

@@ -70,7 +70,7 @@ struct Scale final : Delegate {
 
 class ScaleSession final : public BackendSession {
  public:
-  static Status open(BackendSession*& opened, Diagnostic& /*diag*/) {
+  static Status open(Allocator* /*tables*/, BackendSession*& opened, Diagnostic& /*diag*/) {
     opened = new ScaleSession();
     ++Device::open_sessions;
     return Status::Ok;

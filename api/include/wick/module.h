@@ -19,6 +19,9 @@
 
 namespace wick {
 
+struct Backend;
+struct Op;
+
 /// Set its members by name, as more may be added.
 struct ModuleOptions {
   /// The .ptd files of a model that was exported with external weights.
@@ -41,6 +44,11 @@ struct ModuleOptions {
   /// All methods use one copy of their mutable buffers. The model must have been exported with
   /// share_mutable_buffers, or loading it fails.
   bool share_state = false;
+
+  /// The app's own operators (<wick/custom_op.h>) and backends (<wick/backend.h>), which must outlive the
+  /// Module. One that has the name of one of wick's replaces it, and then nothing is optimized.
+  std::vector<const Op*> operators;
+  std::vector<const Backend*> backends;
 
   /// Told of every load and run, as an EtDump is. It must outlive the Module. It sees the instructions
   /// that run, which are those of the export only if `optimize` is false.
