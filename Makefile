@@ -5,6 +5,7 @@ PYTHON := PYTHONPATH=tools "$(CACHE)/venv/bin/python"
 
 .PHONY: build test run lint format core-check asan check-all fixtures record conformance bench examples peer clean
 .PHONY: inspector-check configure venv lint-tools
+.PHONY: fuzz fuzz-check fuzzers
 # Ninja uses every core already, and the targets share one build folder.
 .NOTPARALLEL:
 
@@ -35,6 +36,17 @@ asan:
 	cmake --preset asan $(CMAKE_ARGS)
 	cmake --build --preset asan
 	ctest --preset asan --parallel 2
+
+fuzz: fuzzers
+	python3 tools/fuzz.py --cache "$(CACHE)/fuzz" $(ARGS)
+
+fuzz-check: fuzzers
+	python3 tools/fuzz.py --cache "$(CACHE)/fuzz" --check
+
+fuzzers:
+	@tools/need.sh cmake ninja g++ clang++ python3 --optional ccache
+	cmake --preset fuzz --log-level=WARNING $(CMAKE_ARGS)
+	cmake --build --preset fuzz --target fuzzers
 
 check-all: test lint core-check asan conformance examples peer
 
