@@ -1,3 +1,7 @@
+// Gives a 32-bit system 64-bit offsets, as a model may lie beyond the first 2 GiB of a package.
+#undef _FILE_OFFSET_BITS
+#define _FILE_OFFSET_BITS 64  // NOLINT(bugprone-reserved-identifier)
+
 #include "api/file_bytes.h"
 
 #include <fcntl.h>
@@ -9,6 +13,8 @@
 #include <cerrno>
 #include <cstring>
 #include <utility>
+
+#include <wick/module.h>
 
 #include "runtime/message.h"
 
@@ -23,6 +29,8 @@ Status system_failure(int code, Diagnostic& diag) {
   WICK_CHECK(diag, code != ENOENT && code != ENOTDIR, NotFound, "there is no such file.\nCheck the path.");
   WICK_CHECK(diag, code != EACCES, IoError,
              "permission is denied.\nCheck the permissions of the file and of its folders.");
+  WICK_CHECK(diag, code != EBADF, InvalidArgument,
+             "it is not open for reading.\nAn Android asset has a descriptor only if it is not compressed.");
   return WICK_FAIL(diag, IoError, "{}", std::strerror(code));
 }
 
@@ -38,6 +46,11 @@ Status FileBytes::open(const std::string& path, Diagnostic& diag) {
   return Status::Ok;
 }
 
+Status FileBytes::open(const FileRegion& region, Diagnostic& diag) {
+  WICK_TRY_AT(diag, map_or_read(region, diag), "cannot read file descriptor {}: ", region.descriptor);
+  return Status::Ok;
+}
+
 Status FileBytes::map_or_read(int descriptor, Diagnostic& diag) {
   struct stat file {};
   if (fstat(descriptor, &file) != 0) return system_failure(errno, diag);
@@ -46,14 +59,52 @@ Status FileBytes::map_or_read(int descriptor, Diagnostic& diag) {
              "it is a device.\nName a file or a pipe.");
   if (!S_ISREG(file.st_mode) || file.st_size == 0) return read_to_end(descriptor, diag);
 
-  const auto size = static_cast<size_t>(file.st_size);
-  const bool is_addressable = static_cast<uint64_t>(file.st_size) <= PTRDIFF_MAX;
-  if (is_addressable) mapped_ = Mapping(mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0), size);
-  bytes_ = mapped_.bytes();
-  if (!bytes_.empty()) return Status::Ok;
-  WICK_CHECK(diag, is_addressable && errno != ENOMEM, OutOfMemory,
-             "there is no room to map its {} bytes.\nRaise the process's memory limit.", file.st_size);
-  return read_to_end(descriptor, diag);
+  WICK_TRY(map({descriptor, 0, file.st_size}, diag));
+  return bytes_.empty() ? read_to_end(descriptor, diag) : Status::Ok;
+}
+
+Status FileBytes::map_or_read(const FileRegion& region, Diagnostic& diag) {
+  struct stat file {};
+  if (fstat(region.descriptor, &file) != 0) return system_failure(errno, diag);
+  WICK_CHECK(diag, S_ISREG(file.st_mode), IoError,
+             "it is not a regular file.\nRead it into memory, and load it from that buffer.");
+  // Touching a mapped page beyond the file's end would kill the process.
+  WICK_CHECK(diag, region.offset >= 0 && region.length > 0 && region.length <= file.st_size - region.offset,
+             InvalidArgument, "{} bytes at offset {} are not a part of its {} bytes", region.length,
+             region.offset, file.st_size);
+  if (static_cast<uint64_t>(region.offset) % kAlignment == 0) WICK_TRY(map(region, diag));
+  return bytes_.empty() ? read_region(region, diag) : Status::Ok;
+}
+
+Status FileBytes::map(const FileRegion& region, Diagnostic& diag) {
+  const int64_t skipped = region.offset % static_cast<int64_t>(page_size());
+  const bool is_addressable = region.length <= PTRDIFF_MAX - skipped;
+  if (is_addressable) {
+    const auto size = static_cast<size_t>(skipped + region.length);
+    void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, region.descriptor, region.offset - skipped);
+    if (address == MAP_FAILED && errno != ENOMEM) return Status::Ok;
+    mapped_ = Mapping(address, size);
+  }
+  WICK_CHECK(diag, !mapped_.bytes().empty(), OutOfMemory,
+             "there is no room to map its {} bytes.\nRaise the process's memory limit.", region.length);
+  bytes_ = mapped_.bytes().subspan(static_cast<size_t>(skipped), static_cast<size_t>(region.length));
+  return Status::Ok;
+}
+
+Status FileBytes::read_region(const FileRegion& region, Diagnostic& diag) {
+  WICK_TRY(copy({}, static_cast<uint64_t>(region.length), diag));
+  const Span<uint8_t> buffer = copied_.bytes().subspan(0, static_cast<size_t>(region.length));
+  for (size_t done = 0; done < buffer.size();) {
+    // Darwin refuses to read 2 GiB at once.
+    const size_t wanted = std::min(buffer.size() - done, kMaxReadBytes);
+    const ssize_t count =
+        pread(region.descriptor, buffer.data() + done, wanted, region.offset + static_cast<int64_t>(done));
+    WICK_CHECK(diag, count != 0, IoError, "it ends after {} of the {} bytes", done, region.length);
+    if (count < 0 && errno != EINTR) return system_failure(errno, diag);
+    if (count > 0) done += static_cast<size_t>(count);
+  }
+  bytes_ = buffer;
+  return Status::Ok;
 }
 
 Status FileBytes::read_to_end(int descriptor, Diagnostic& diag) {
@@ -80,7 +131,7 @@ Status FileBytes::borrow(Bytes buffer, Diagnostic& diag) {
   return Status::Ok;
 }
 
-Status FileBytes::copy(Bytes from, size_t capacity, Diagnostic& diag) {
+Status FileBytes::copy(Bytes from, uint64_t capacity, Diagnostic& diag) {
   ReservedMemory memory;
   WICK_TRY_AT(diag, memory.reserve(capacity, diag), "a copy of the file ");
   std::copy(from.begin(), from.end(), memory.bytes().data());

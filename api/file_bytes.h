@@ -9,12 +9,16 @@
 
 namespace wick {
 
+struct FileRegion;
+
 /// The contents of a file, read-only and aligned to kAlignment. A move leaves them where they are.
 /// Fill each object once.
 class FileBytes {
  public:
   /// Maps the file, or reads it if it cannot be mapped, as a pipe cannot. Messages name the path.
   Status open(const std::string& path, Diagnostic& diag);
+  /// Maps the region, or reads it if it is misaligned or cannot be mapped. Messages name the descriptor.
+  Status open(const FileRegion& region, Diagnostic& diag);
   /// Copies the buffer only if it is misaligned.
   Status borrow(Bytes buffer, Diagnostic& diag);
 
@@ -25,8 +29,12 @@ class FileBytes {
 
  private:
   Status map_or_read(int descriptor, Diagnostic& diag);
+  Status map_or_read(const FileRegion& region, Diagnostic& diag);
+  /// Leaves bytes() empty if the file is of a kind that cannot be mapped.
+  Status map(const FileRegion& region, Diagnostic& diag);
+  Status read_region(const FileRegion& region, Diagnostic& diag);
   Status read_to_end(int descriptor, Diagnostic& diag);
-  Status copy(Bytes from, size_t capacity, Diagnostic& diag);
+  Status copy(Bytes from, uint64_t capacity, Diagnostic& diag);
 
   Bytes bytes_;
   Mapping mapped_;

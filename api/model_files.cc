@@ -11,6 +11,11 @@ Status ModelFiles::open_program(const std::string& path, Diagnostic& diag) {
   return Status::Ok;
 }
 
+Status ModelFiles::open_program(const FileRegion& region, Diagnostic& diag) {
+  WICK_TRY(files_.emplace_back().open(region, diag));
+  return load_program(files_.back().bytes(), diag);
+}
+
 Status ModelFiles::borrow_program(Bytes buffer, Diagnostic& diag) {
   WICK_TRY(files_.emplace_back().borrow(buffer, diag));
   return load_program(files_.back().bytes(), diag);
@@ -20,6 +25,11 @@ Status ModelFiles::open_data(const std::string& path, Diagnostic& diag) {
   WICK_TRY(files_.emplace_back().open(path, diag));
   WICK_TRY_AT(diag, load_data(files_.back().bytes(), diag), "cannot load '{}': ", path);
   return Status::Ok;
+}
+
+Status ModelFiles::open_data(const FileRegion& region, Diagnostic& diag) {
+  WICK_TRY(files_.emplace_back().open(region, diag));
+  return load_data(files_.back().bytes(), diag);
 }
 
 Status ModelFiles::borrow_data(Bytes buffer, Diagnostic& diag) {

@@ -15,8 +15,10 @@ class ModelFiles {
  public:
   /// The file is a program or a bundle. Messages name the path.
   Status open_program(const std::string& path, Diagnostic& diag);
+  Status open_program(const FileRegion& region, Diagnostic& diag);
   Status borrow_program(Bytes buffer, Diagnostic& diag);
   Status open_data(const std::string& path, Diagnostic& diag);
+  Status open_data(const FileRegion& region, Diagnostic& diag);
   Status borrow_data(Bytes buffer, Diagnostic& diag);
 
   const Program& program() const { return program_; }

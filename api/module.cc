@@ -118,6 +118,9 @@ class Module::Impl {
     for (size_t i = 0; i < options_.data_buffers.size(); ++i) {
       WICK_TRY_AT(diag, files_.borrow_data(options_.data_buffers[i], diag), "data buffer {}: ", i);
     }
+    for (size_t i = 0; i < options_.data_regions.size(); ++i) {
+      WICK_TRY_AT(diag, files_.open_data(options_.data_regions[i], diag), "data region {}: ", i);
+    }
     return Status::Ok;
   }
 
@@ -176,6 +179,11 @@ Module::~Module() = default;
 Result<Module> Module::load(const std::string& path, const ModuleOptions& options) {
   return Impl::create(options,
                       [&](ModelFiles& files, Diagnostic& diag) { return files.open_program(path, diag); });
+}
+
+Result<Module> Module::load(const FileRegion& region, const ModuleOptions& options) {
+  return Impl::create(options,
+                      [&](ModelFiles& files, Diagnostic& diag) { return files.open_program(region, diag); });
 }
 
 Result<Module> Module::from_buffer(Bytes file, const ModuleOptions& options) {

@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <fstream>
@@ -163,6 +165,74 @@ std::string mapped_file_at(const void* address) {
       return line;
   }
   return "";
+}
+
+// Opens a new file that has `contents` at `offset`, between other bytes.
+FileRegion pack(const TemporaryFolder& folder, const std::string& name, const Buffer& contents,
+                size_t offset) {
+  Buffer package(offset + contents.size() + 3, 0xA5);
+  std::copy(contents.begin(), contents.end(), &package[offset]);
+  return {open(folder.write(name, package).c_str(), O_RDONLY), static_cast<int64_t>(offset),
+          static_cast<int64_t>(contents.size())};
+}
+
+TEST_P(EachWay, LoadsFromRegionsWhoseDescriptorsAreThenClosed) {
+  for (const char* name : {"cnn_xnnpack", "external_weights_portable", "external_weights_xnnpack"}) {
+    for (const size_t offset : {0, 1, 4, 4096, 16384 + 16, 65536 + 4092}) {
+      const TemporaryFolder folder;
+      const FileRegion program = pack(folder, "program", read_file(fixture(name).path), offset);
+      ModuleOptions chosen = options();
+      for (const std::string& path : fixture(name).data_paths)
+        chosen.data_regions.push_back(pack(folder, "data", read_file(path), offset));
+      Module module = must(Module::load(program, chosen));
+      EXPECT_EQ(lseek(program.descriptor, 0, SEEK_CUR), 0);
+      EXPECT_EQ(close(program.descriptor), 0);
+      for (const FileRegion& data : chosen.data_regions) EXPECT_EQ(close(data.descriptor), 0);
+      EXPECT_EQ(fixture(name).check(module), "") << "at offset " << offset;
+    }
+  }
+}
+
+#ifdef __linux__
+TEST(Module, MapsARegionOnlyIfItIsAligned) {
+  ProgramBuilder p;
+  p.output(p.constant(std::vector<float>{1, 2}));
+  for (const size_t offset : {4112, 4116}) {
+    const TemporaryFolder folder;
+    const FileRegion region = pack(folder, "app.apk", p.build(), offset);
+    Module module = must(Module::load(region));
+    close(region.descriptor);
+    const ValueView weights = must(module.forward())[0];
+    EXPECT_THAT(floats_of(weights), ElementsAre(1, 2));
+    EXPECT_EQ(mapped_file_at(weights.tensor().data()).find("app.apk") != std::string::npos, offset == 4112);
+  }
+}
+#endif
+
+TEST(Module, RefusesABadRegion) {
+  const TemporaryFolder folder;
+  const int file = open(folder.write("file", Buffer(100)).c_str(), O_RDONLY);
+  const int write_only = open(folder.path("file").c_str(), O_WRONLY);
+  const int directory = open(folder.path().c_str(), O_RDONLY);
+  const std::pair<FileRegion, const char*> cases[] = {
+      {{-1, 0, 8}, "cannot read file descriptor -1: it is not open for reading"},
+      {{write_only, 0, 8}, "it is not open for reading"},
+      {{directory, 0, 8}, "it is not a regular file"},
+      {{file, 16, 85}, "85 bytes at offset 16 are not a part of its 100 bytes"},
+      {{file, -16, 8}, "8 bytes at offset -16 are not"},
+      {{file, 0, 0}, "0 bytes at offset 0 are not"},
+      {{file, 0, -1}, "-1 bytes at offset 0 are not"},
+      {{file, INT64_MAX, INT64_MAX}, "are not a part"},
+  };
+  for (const auto& [region, error] : cases) {
+    EXPECT_THAT(Module::load(region).error().message(), HasSubstr(error));
+    ModuleOptions options;
+    options.data_regions = {region};
+    EXPECT_THAT(Module::load(fixture("mlp_portable").path, options).error().message(),
+                testing::AllOf(HasSubstr("data region 0: "), HasSubstr(error)));
+  }
+  EXPECT_EQ(Module::load(FileRegion{file, 16, 84}).error().code(), Status::InvalidProgram);
+  for (const int descriptor : {file, write_only, directory}) close(descriptor);
 }
 
 TEST_P(EachWay, DoesNotCopyWeights) {

@@ -22,12 +22,23 @@ namespace wick {
 struct Backend;
 struct Op;
 
+/// Part of an open file, such as an asset that is stored uncompressed in an APK. It is mapped if `offset` is
+/// a multiple of kAlignment, and otherwise copied. The descriptor stays the caller's, keeps its position,
+/// and may be closed as soon as Module::load() returns.
+struct FileRegion {
+  int descriptor = -1;
+  int64_t offset = 0;
+  int64_t length = 0;
+};
+
 /// Set its members by name, as more may be added.
 struct ModuleOptions {
   /// The .ptd files of a model that was exported with external weights.
   std::vector<std::string> data_paths;
   /// The same, in memory. They are borrowed as the buffer of Module::from_buffer() is.
   std::vector<Bytes> data_buffers;
+  /// The same, as parts of open files.
+  std::vector<FileRegion> data_regions;
 
   /// The calling thread counts as one. 0 means one for each performance core that the process may use.
   size_t threads = 0;
@@ -86,6 +97,7 @@ class WICK_API Module {
   /// Maps a program (.pte) or a bundled program (.bpte). While the Module lives, the file may be
   /// removed or replaced by a rename, but not written to.
   static Result<Module> load(const std::string& path, const ModuleOptions& options = {});
+  static Result<Module> load(const FileRegion& region, const ModuleOptions& options = {});
   /// Borrows `file`, which must stay unchanged while the Module lives. It is copied only if it is not
   /// aligned to kAlignment.
   static Result<Module> from_buffer(Bytes file, const ModuleOptions& options = {});
