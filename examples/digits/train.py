@@ -1,4 +1,7 @@
-"""Trains the digit classifier, and writes digits.pte and three held-out samples beside this script.
+"""Trains the digit classifier, and writes it and three held-out samples beside this script.
+
+digits.pte is the float form and digits_int8.pte the quantized one. Each has a .bpte, which bundles it with
+PyTorch's outputs for ten held-out images.
 
 The data is scikit-learn's copy of "Optical Recognition of Handwritten Digits" by E. Alpaydin and
 C. Kaynak (1998), from the UCI Machine Learning Repository, under the CC BY 4.0 licence.
@@ -7,14 +10,20 @@ C. Kaynak (1998), from the UCI Machine Learning Repository, under the CC BY 4.0 
 from pathlib import Path
 
 import torch
+from executorch.devtools import BundledProgram
+from executorch.devtools.bundled_program.config import MethodTestCase, MethodTestSuite
+from executorch.devtools.bundled_program.serialize import serialize_from_bundled_program_to_flatbuffer
 from sklearn.datasets import load_digits
 from torch import nn
 
-from wick_tools.export import export_pte
+from wick_tools.export import to_edge
+from wick_tools.quantize import quantize
 
 FOLDER = Path(__file__).parent
 HELD_OUT = 360
 SAMPLES = 3
+BUNDLED = 10
+CALIBRATION = 256
 INK = 16  # The value of a fully inked pixel.
 
 
@@ -46,6 +55,20 @@ def write_sample(path: Path, image: torch.Tensor) -> None:
     path.write_text("\n".join([f"P2 8 8 {INK}", *rows]) + "\n")
 
 
+@torch.no_grad()
+def write_form(name: str, model: nn.Module, images: torch.Tensor, labels: torch.Tensor) -> None:
+    inputs = [image.clone() for image in images.split(1)]
+    outputs = [model(image) for image in inputs]
+    right = int((torch.cat(outputs).argmax(1) == labels).sum())
+    print(f"{name}: {right} of {len(labels)} held-out digits are classified correctly")
+
+    program = to_edge(torch.export.export(model, (inputs[0],))).to_executorch()
+    cases = [MethodTestCase([inputs[i]], [outputs[i]]) for i in range(BUNDLED)]
+    bundle = BundledProgram(program, [MethodTestSuite("forward", cases)])
+    (FOLDER / f"{name}.pte").write_bytes(program.buffer)
+    (FOLDER / f"{name}.bpte").write_bytes(serialize_from_bundled_program_to_flatbuffer(bundle))
+
+
 def main() -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
@@ -55,12 +78,12 @@ def main() -> None:
 
     model = make_model()
     train(model, images[:-HELD_OUT], labels[:-HELD_OUT])
-    images, labels = images[-HELD_OUT:], labels[-HELD_OUT:]
     classifier = nn.Sequential(model, nn.Softmax(dim=1)).eval()
-    right = int((classifier(images).argmax(1) == labels).sum())
-    print(f"{right} of {HELD_OUT} held-out digits are classified correctly")
+    quantized = quantize(classifier, [(image.clone(),) for image in images[:CALIBRATION].split(1)])
 
-    (FOLDER / "digits.pte").write_bytes(export_pte(classifier, (images[:1].clone(),), xnnpack=False))
+    images, labels = images[-HELD_OUT:], labels[-HELD_OUT:]
+    write_form("digits", classifier, images, labels)
+    write_form("digits_int8", quantized, images, labels)
     for image, label in zip(images[:SAMPLES], labels, strict=False):
         write_sample(FOLDER / f"sample_{int(label)}.pgm", image)
 
