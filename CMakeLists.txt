@@ -32,7 +32,7 @@ if(WICK_CORE_ONLY)
   return()
 endif()
 
-foreach(folder memory_planner kernels/simd backends/xnnpack optimizer api)
+foreach(folder memory_planner kernels/simd backends/xnnpack optimizer api api/executorch)
   add_subdirectory(${folder})
 endforeach()
 if(WICK_BUILD_TOOLS)

@@ -1,11 +1,13 @@
 """Checks that what `wick optimize --for-executorch` writes gives PyTorch's results in ExecuTorch's wheel.
 
-It takes every program in the manifest of test/fixtures.
+It takes every program in the manifest of test/fixtures. It also checks that the app which tests wick's
+`executorch/` headers is one that the wheel's own headers accept.
 """
 
 import argparse
 import itertools
 import json
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -44,6 +46,20 @@ def check(wick: Path, program: str, cases: list[list[str]], saved: Path) -> None
             np.testing.assert_allclose(to_numpy(got), np.load(FIXTURES / name), float(rtol), float(atol))
 
 
+def app_compiles() -> bool:
+    include = Path(portable_lib.__file__).parents[2] / "include"
+    folders = [include, include / "executorch/runtime/core/portable_type/c10"]
+    flags = [
+        "-std=c++17",
+        "-fsyntax-only",
+        "-DC10_USING_CUSTOM_GENERATED_MACROS",
+        *(f"-I{path}" for path in folders),
+    ]
+    return (
+        subprocess.run(["c++", *flags, PROJECT_ROOT / "test/executorch/app.cc"], check=False).returncode == 0
+    )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="wick_tools.peer", description=__doc__)
     command.add_wick_option(parser)
@@ -62,7 +78,7 @@ def main() -> int:
                 print(f"FAIL {program}: {problem}", flush=True)
                 failed += 1
     print(f"{passed} passed, {failed} failed")
-    return 1 if failed or not passed else 0
+    return 1 if failed or not passed or not app_compiles() else 0
 
 
 if __name__ == "__main__":
