@@ -6,7 +6,7 @@
 #include "api/signature.h"
 #include "runtime/dim_order.h"
 #include "runtime/inputs.h"
-#include "runtime/message.h"
+#include "runtime/limit_checks.h"
 
 namespace wick {
 namespace {
@@ -16,12 +16,22 @@ uint64_t bytes_of(const TensorView& tensor) {
   return static_cast<uint64_t>(tensor.shape().numel()) * element_size(tensor.dtype());
 }
 
+uint64_t unplanned_output_bytes(MethodInfo method) {
+  uint64_t total = 0;
+  for (size_t i = 0; i < method.output_count(); ++i) {
+    const ValueInfo info = method.output(i);
+    if (info.unplanned) total += std::min(bytes_of(info.declared.tensor()), UINT64_MAX - total);
+  }
+  return total;
+}
+
 }  // namespace
 
 Status LoadedMethod::load(const Program& program, std::string_view name, MethodConfig config,
                           Diagnostic& diag) {
   MethodInfo info;
   WICK_TRY(program.find_method(name, info, diag));
+  WICK_TRY(check_arena_limit(info, unplanned_output_bytes(info), config.limits, diag));
   WICK_TRY(reserve_arenas(info, config.arenas, diag));
   config.tables = &tables_;
   config.arenas = arenas_;

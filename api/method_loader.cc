@@ -6,6 +6,7 @@
 #include "optimizer/state.h"
 #include "optimizer/writer.h"
 #include "runtime/format_version.h"
+#include "runtime/limit_checks.h"
 
 namespace wick {
 namespace {
@@ -29,7 +30,10 @@ class MethodWithProgram {
   Status load_as_is(MethodInfo info, uint64_t memory_limit, const MethodConfig& config, Diagnostic& diag) {
     if (memory_limit > 0) WICK_TRY(opt::check_limit(footprint_of(info), memory_limit, diag));
     const Status status = load(files_.program(), info.name(), config, diag);
-    if (status == Status::OutOfMemory) opt::append_largest_tensors(footprint_of(info), diag);
+    Diagnostic ignored;
+    const bool arenas_are_refused = check_arena_limit(info, 0, config.limits, ignored) != Status::Ok;
+    if (status == Status::OutOfMemory || arenas_are_refused)
+      opt::append_largest_tensors(footprint_of(info), diag);
     return status;
   }
 
@@ -76,6 +80,7 @@ Status optimize_for_load(const ModelFiles& files, MethodInfo method, uint64_t me
   opt::Options options;
   options.data_files = files.data_files();
   options.custom_operators = files.custom_operators();
+  options.limits = files.limits();
   options.memory_limit = memory_limit;
   options.verify_each_pass = false;
   options.on_weights_read = [&](Bytes weights) { files.drop_pages(weights); };

@@ -38,11 +38,11 @@ Status ModelFiles::borrow_data(Bytes buffer, Diagnostic& diag) {
 }
 
 Status ModelFiles::load_program(Bytes file, Diagnostic& diag) {
-  if (!is_bundle(file)) return program_.load(file, diag);
+  if (!is_bundle(file)) return program_.load(file, limits_, diag);
   Bytes inner;
   WICK_TRY(find_bundled_program(file, inner, diag));
   WICK_TRY(files_.emplace_back().borrow(inner, diag));
-  WICK_TRY_AT(diag, program_.load(files_.back().bytes(), diag), "the bundle's program: ");
+  WICK_TRY_AT(diag, program_.load(files_.back().bytes(), limits_, diag), "the bundle's program: ");
   return Status::Ok;
 }
 

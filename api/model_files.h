@@ -13,6 +13,8 @@ namespace wick {
 /// A verified program and its data files, with the bytes that they borrow.
 class ModelFiles {
  public:
+  explicit ModelFiles(const Limits& limits = {}) : limits_(limits) {}
+
   /// The file is a program or a bundle. Messages name the path.
   Status open_program(const std::string& path, Diagnostic& diag);
   Status open_program(const FileRegion& region, Diagnostic& diag);
@@ -21,6 +23,7 @@ class ModelFiles {
   Status open_data(const FileRegion& region, Diagnostic& diag);
   Status borrow_data(Bytes buffer, Diagnostic& diag);
 
+  const Limits& limits() const { return limits_; }
   const Program& program() const { return program_; }
   Span<const DataFile> data_files() const { return data_files_; }
 
@@ -35,6 +38,7 @@ class ModelFiles {
   Status load_program(Bytes file, Diagnostic& diag);
   Status load_data(Bytes file, Diagnostic& diag);
 
+  Limits limits_;
   std::vector<FileBytes> files_;
   Program program_;
   std::vector<DataFile> data_files_;

@@ -39,6 +39,24 @@ class Turn {
   bool granted_;
 };
 
+// The time in which a run can be cancelled. The flag is set at all other times, so that a late cancel finds
+// nothing to change, and one exchange decides between a cancel and the end of the run.
+class Cancellable {
+ public:
+  explicit Cancellable(std::atomic<bool>& stopped) : stopped_(stopped) { stopped_ = false; }
+  Cancellable(const Cancellable&) = delete;
+  Cancellable& operator=(const Cancellable&) = delete;
+  ~Cancellable() { stopped_ = true; }
+
+  Status finish(std::string_view method, Diagnostic& diag) {
+    WICK_CHECK(diag, !stopped_.exchange(true), Cancelled, "the run of '{}' was cancelled at its end", method);
+    return Status::Ok;
+  }
+
+ private:
+  std::atomic<bool>& stopped_;
+};
+
 }  // namespace
 
 class Module::Impl {
@@ -68,10 +86,12 @@ class Module::Impl {
     });
   }
 
-  explicit Impl(ModuleOptions options) : options_(std::move(options)) {}
+  explicit Impl(ModuleOptions options) : options_(std::move(options)), files_(options_.limits) {}
 
   const Program& exported_program() const { return files_.program(); }
   size_t thread_count() const { return threads_ != nullptr ? threads_->size() : 1; }
+
+  bool cancel() { return !stopped_.exchange(true); }
 
   Status load_method(std::string_view name, Diagnostic& diag) {
     const Turn turn(busy_);
@@ -83,11 +103,12 @@ class Module::Impl {
   Status run(std::string_view name, Span<const ValueView> inputs, Outputs& outputs, Diagnostic& diag) {
     const Turn turn(busy_);
     WICK_TRY(turn.check(diag));
+    Cancellable cancellable(stopped_);
     LoadedMethod* method = nullptr;
     WICK_TRY(find_or_load(name, method, diag));
     WICK_TRY(method->run(inputs, diag));
     outputs = method->outputs();
-    return Status::Ok;
+    return cancellable.finish(name, diag);
   }
 
   /// Calls `Status step(State&, Diagnostic&)` with a method's state.
@@ -156,7 +177,8 @@ class Module::Impl {
     config.arenas = shared_state_.arenas();
     config.threads = threads_;
     config.fast_loops = fast_loops();
-    config.max_instructions = options_.max_instructions;
+    config.limits = options_.limits;
+    config.cancelled = &stopped_;
     config.tracer = options_.tracer;
     return config;
   }
@@ -168,6 +190,7 @@ class Module::Impl {
   std::optional<WorkerPool> own_threads_;
   ThreadPool* threads_ = nullptr;
   std::atomic<bool> busy_{false};
+  std::atomic<bool> stopped_{true};
   std::vector<std::shared_ptr<LoadedMethod>> methods_;  // Last, as they borrow from the rest.
 };
 
@@ -198,6 +221,8 @@ Result<Module::Outputs> Module::run(std::string_view method, Span<const ValueVie
   if (!ran) return ran.error();
   return outputs;
 }
+
+bool Module::cancel() { return impl_ != nullptr && impl_->cancel(); }
 
 Result<void> Module::load_method(std::string_view method) {
   return Impl::with(impl_.get(),

@@ -9,7 +9,7 @@
 #include "optimizer/uses.h"
 #include "runtime/dim_order.h"
 #include "runtime/inputs.h"
-#include "runtime/message.h"
+#include "runtime/limit_checks.h"
 
 namespace wick {
 namespace {
@@ -105,6 +105,7 @@ Status SharedState::create(const ModelFiles& files, Diagnostic& diag) {
   for (size_t i = 0; i < files.program().method_count(); ++i) {
     const MethodInfo method = files.program().method(i);
     if (method.arena_count() < kSharedArena || method.arena_bytes(kSharedArena - 1) == 0) continue;
+    WICK_TRY(check_arena_limit(method, 0, files.limits(), diag));
     bytes = std::max(bytes, method.arena_bytes(kSharedArena - 1));
     WICK_TRY(add_method(files, method, diag));
   }

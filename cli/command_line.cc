@@ -9,6 +9,7 @@
 #include "api/attempt.h"
 #include "api/worker_pool.h"
 #include "cli/commands.h"
+#include "cli/limit_flag.h"
 #include "cli/size_flag.h"
 
 namespace wick::cli {
@@ -70,6 +71,22 @@ void add_memory_limit(CLI::App& parser, uint64_t& limit) {
   add_size(parser, "--memory-limit", limit, "Fail if the tensors need more than this, such as 512M");
 }
 
+void add_limits(CLI::App& parser, Limits& limits) {
+  const auto set = [&limits](const std::vector<std::string>& settings) {
+    for (const std::string& setting : settings) set_limit(setting, limits);
+  };
+  const auto check = [](const std::string& setting) {
+    Limits unused;
+    return set_limit(setting, unused);
+  };
+  parser
+      .add_option_function<std::vector<std::string>>(
+          "--limit", set, "Change a limit, such as arena_bytes=2G; repeat it for each")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false)
+      ->check(check);
+}
+
 void add_etdump_flags(CLI::App& parser, TraceOptions& options) {
   CLI::Option* etdump = parser
                             .add_option("--etdump", options.etdump,
@@ -100,6 +117,7 @@ void add_run_flags(CLI::App& parser, RunOptions& options) {
             "Threads to use (default: the performance cores)");
   parser.add_flag("--as-is", options.as_is, "Run the model as it was exported, without optimizing it");
   add_memory_limit(parser, options.memory_limit);
+  add_limits(parser, options.limits);
   parser.add_flag("--profile", options.trace.profile, "Show where the time went, by operator");
   parser.add_option("--trace", options.trace.timeline, "Write a timeline that Perfetto opens")
       ->type_name("FILE");
@@ -131,6 +149,7 @@ void add_optimize_flags(CLI::App& parser, OptimizeOptions& options) {
       ->check(check);
   parser.add_flag("--for-executorch", options.for_executorch, "Write only what ExecuTorch's runtime can run");
   add_memory_limit(parser, options.memory_limit);
+  add_limits(parser, options.limits);
   add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights that may be rewritten into OUT");
 }
 
@@ -142,6 +161,7 @@ void add_inspect_flags(CLI::App& parser, InspectOptions& options) {
   parser.add_flag("--json", options.json, "Print one JSON object");
   parser.add_option("--memory-map", options.memory_map, "Draw the memory plan, as offset against time")
       ->type_name("FILE.svg");
+  add_limits(parser, options.limits);
 }
 
 void add_tolerance(CLI::App& parser, const char* flag, double& tolerance, const char* help) {
@@ -162,6 +182,7 @@ void add_verify_flags(CLI::App& parser, VerifyOptions& options) {
   add_tolerance(parser, "--atol", options.tolerance.atol, "Absolute tolerance");
   add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights; repeat it for each file");
   parser.add_flag("--as-is", options.as_is, "Run the model as it was exported, without optimizing it");
+  add_limits(parser, options.limits);
   add_etdump_flags(parser, options.trace);
   parser.footer("A float passes if |actual - expected| <= atol + rtol * |expected|. Others must be equal.");
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <wick/bundle.h>
+#include <wick/limits.h>
 #include <wick/status.h>
 
 #include "cli/console.h"
@@ -29,6 +30,7 @@ struct RunOptions {
   int threads = 0;
   bool as_is = false;
   uint64_t memory_limit = 0;
+  Limits limits;
   TraceOptions trace;
 };
 
@@ -45,6 +47,7 @@ struct OptimizeOptions {
   std::string backend = "xnnpack";
   bool for_executorch = false;
   uint64_t memory_limit = 0;
+  Limits limits;
 };
 
 struct InspectOptions {
@@ -53,6 +56,7 @@ struct InspectOptions {
   int threads = 0;
   bool json = false;
   std::string memory_map;  // Empty to draw none.
+  Limits limits;
 };
 
 struct VerifyOptions {
@@ -60,6 +64,7 @@ struct VerifyOptions {
   std::vector<std::string> data;
   Tolerance tolerance;
   bool as_is = false;
+  Limits limits;
   TraceOptions trace;
 };
 

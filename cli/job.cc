@@ -22,6 +22,7 @@ Result<Job> Job::prepare(const RunOptions& options, Recording& recording, const 
   module_options.data_paths = options.data;
   module_options.threads = static_cast<size_t>(options.threads);
   module_options.optimize = !options.as_is;
+  module_options.limits = options.limits;
   module_options.memory_limit = options.memory_limit;
   const Result<void> attached =
       attempt([&](Diagnostic& diag) { return recording.attach(module_options, console, diag); });

@@ -31,7 +31,7 @@ Status optimize_methods(const ModelFiles& files, const opt::Options& options,
 }  // namespace
 
 Status optimize(const OptimizeOptions& flags, const Console& console, Diagnostic& diag) {
-  ModelFiles files;
+  ModelFiles files(flags.limits);
   WICK_TRY(files.open_program(flags.model, diag));
   for (const std::string& path : flags.data) WICK_TRY(files.open_data(path, diag));
 
@@ -40,6 +40,7 @@ Status optimize(const OptimizeOptions& flags, const Console& console, Diagnostic
   options.delegate = flags.backend == "xnnpack";
   options.for_executorch = flags.for_executorch;
   options.data_files = files.data_files();
+  options.limits = flags.limits;
   options.memory_limit = flags.memory_limit;
   options.on_weights_read = [&](Bytes weights) { files.drop_pages(weights); };
   options.on_progress = [&](std::string_view method, const char* pass, size_t done, size_t total) {

@@ -66,6 +66,7 @@ Status verify(const VerifyOptions& options, const Console& console, Diagnostic& 
   WICK_TRY_AT(diag, load_bundle(file.bytes(), bundle, diag), "cannot verify '{}': ", options.model);
   ModuleOptions module_options;
   module_options.data_paths = options.data;
+  module_options.limits = options.limits;
   module_options.optimize = !options.as_is;
   Recording recording(options.trace);
   WICK_TRY(recording.attach(module_options, console, diag));

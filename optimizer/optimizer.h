@@ -29,7 +29,7 @@ struct OptimizedMethod {
   uint64_t lower_bound = 0;
 };
 
-/// Fails with LimitExceeded only if the memory limit is in the way.
+/// Fails with LimitExceeded only if the memory limit or Limits::optimizer_bytes is in the way.
 Status optimize(const Program& program, MethodInfo method, Span<const Pass> passes, Workshop& workshop,
                 OptimizedMethod& result);
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string_view>
 
+#include <wick/limits.h>
 #include <wick/op.h>
 #include <wick/program.h>
 
@@ -18,6 +19,8 @@ struct Options {
   Span<const DataFile> data_files;
   /// The app's own. A method with any other that wick lacks is left as it is.
   Span<const Op* const> custom_operators;
+  /// Of these, optimizer_bytes and scratch_bytes apply.
+  Limits limits;
   /// In bytes, for the planned memory of a method and, apart from that, for new weights. 0 means none.
   uint64_t memory_limit = 0;
   /// False verifies only the result.

@@ -28,7 +28,11 @@ Status ProgramInMemory::load(ProgramImage image, Diagnostic& diag) {
     const Blob& blob = segments_.emplace_back(segment.pieces.empty() ? Blob() : segment.pieces[0].data.blob);
     if (segment.is_read_once) read_once_.emplace(blob.bytes.data(), blob.bytes.size());
   }
-  return ProgramInternals::load(program_, image_.flatbuffer, segments_, diag);
+  // The program that this one was made from has been held to the caller's limits.
+  Limits none;
+  none.methods = none.values = none.instructions = none.operators = none.delegates = UINT64_MAX;
+  none.list_items = none.list_length = UINT64_MAX;
+  return ProgramInternals::load(program_, image_.flatbuffer, segments_, none, diag);
 }
 
 bool ProgramInMemory::is_read_once(Bytes weights) const {

@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "runtime/limit_checks.h"
+
 namespace wick::opt {
 
 Status Workshop::allocate(const TensorType& type, Data& data) {
@@ -11,6 +13,8 @@ Status Workshop::allocate(const TensorType& type, Data& data) {
              "optimizing needs at least {} bytes for rewritten weights, but the memory limit is {}.\n"
              "Raise the limit, or run the model as it is.",
              *allocated_ + bytes, options_.memory_limit);
+  WICK_CHECK_LIMIT(*this, options_.limits, optimizer_bytes, *allocated_ + bytes,
+                   "optimizing needs at least {} bytes for rewritten weights");
   constexpr size_t kCacheLine = 64;
   void* memory = nullptr;
   const bool reserved = bytes < SIZE_MAX / 2 &&

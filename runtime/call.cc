@@ -119,11 +119,12 @@ Status Call::infer(Context& ctx) {
   return status;
 }
 
-Status Call::prepare(Context& ctx) {
+Status Call::prepare(Context& ctx, const Limits& limits) {
   const uint32_t version_before = version();
   WICK_TRY(infer(ctx));
   WICK_TRY(check_storage(diagnostic_of(ctx)));
   if (plan_.scratch_bytes > 0) {
+    WICK_CHECK_LIMIT(ctx, limits, scratch_bytes, plan_.scratch_bytes, "it needs {} bytes of scratch");
     const Span<uint8_t> scratch =
         ctx.scratch_source_ != nullptr ? ctx.scratch_source_->reserve(plan_.scratch_bytes) : Span<uint8_t>();
     WICK_CHECK(ctx, scratch.size() >= plan_.scratch_bytes, OutOfMemory,

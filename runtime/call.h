@@ -4,6 +4,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/context.h"
+#include "runtime/limit_checks.h"
 #include "runtime/op.h"
 
 namespace wick {
@@ -36,14 +37,14 @@ class Call {
   size_t scratch_bytes() const { return plan_.scratch_bytes; }
 
   /// The prepare step, and a check that the tensors and the scratch are there for the run step.
-  Status prepare(Context& ctx);
+  Status prepare(Context& ctx, const Limits& limits = kDefaultLimits);
 
   /// After a failed run(), false means that it was the prepare step that failed.
   bool is_prepared() const { return prepared_; }
 
   /// Runs the call, preparing it first if an argument has changed.
-  Status run(Context& ctx) {
-    if (!prepared_ || (!fixed_ && version() != prepared_version_)) WICK_TRY(prepare(ctx));
+  Status run(Context& ctx, const Limits& limits = kDefaultLimits) {
+    if (!prepared_ || (!fixed_ && version() != prepared_version_)) WICK_TRY(prepare(ctx, limits));
     return plan_.scratch_bytes == 0 && plan_.run != nullptr ? plan_.run(plan_.closure, ctx)
                                                             : run_with_scratch(ctx);
   }

@@ -46,11 +46,8 @@ Status jump_if_false(const MethodState& state, const Step& step, size_t& next, u
   WICK_TRY(test_condition(state.slots[step.operand], holds, diag));
   if (holds) return Status::Ok;
   if (step.target < next) looped += next - step.target;
-  WICK_CHECK(
-      diag, looped <= state.config.max_instructions, LimitExceeded,
-      "the run's loops have passed the limit of {} instructions.\nIf the model really loops that long, raise "
-      "max_instructions.",
-      state.config.max_instructions);
+  WICK_CHECK_LIMIT(diag, state.config.limits, run_instructions, looped,
+                   "the run's loops have repeated {} instructions");
   next = step.target;
   return Status::Ok;
 }
@@ -78,14 +75,18 @@ template <bool kTraced>
 Status run_steps(MethodState& state, Diagnostic& diag) {
   Context ctx = state.context(diag);
   uint64_t looped = 0;
+  const std::atomic<bool> never{false};
+  const std::atomic<bool>& cancelled = state.config.cancelled != nullptr ? *state.config.cancelled : never;
   for (size_t next = 0; next < state.steps.size();) {
+    WICK_CHECK(diag, !cancelled.load(std::memory_order_relaxed), Cancelled,
+               "the run of '{}' was cancelled before instruction {}", state.name(), next);
     const size_t current = next++;
     const Step& step = state.steps[current];
     const uint64_t start_ns = kTraced ? state.config.tracer->now() : 0;
     Status status = Status::Ok;
     if (step.kind <= fb::InstructionBody::DelegateCall) {
       Call& call = state.calls[step.operand];
-      status = call.run(ctx);
+      status = call.run(ctx, state.config.limits);
       if (status == Status::InvalidArgument && !call.is_prepared()) point_to_small_inputs(state, diag);
     } else if (step.kind == fb::InstructionBody::Move) {
       move(state, step);

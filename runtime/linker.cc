@@ -95,7 +95,7 @@ class Linker {
       Call& call = state_.calls[state_.steps[i].operand];
       Status status = call.check_signature(diag_);
       if (status == Status::Ok && call.is_fixed()) {
-        status = call.prepare(ctx);
+        status = call.prepare(ctx, state_.config.limits);
       } else if (status == Status::Ok && call.op() != nullptr && call.infer(ctx) == Status::Unsupported) {
         status = Status::Unsupported;
       }

@@ -2,6 +2,7 @@
 
 #include "runtime/container.h"
 #include "runtime/format_version.h"
+#include "runtime/limit_checks.h"
 #include "runtime/message.h"
 #include "runtime/program_internals.h"
 #include "runtime/value_loader.h"
@@ -80,7 +81,9 @@ uint64_t MethodInfo::arena_bytes(size_t index) const {
   return static_cast<uint64_t>(span_of(method_->arena_sizes())[index + 1]);
 }
 
-Status Program::load(Bytes file, Diagnostic& diag) {
+Status Program::load(Bytes file, Diagnostic& diag) { return load(file, kDefaultLimits, diag); }
+
+Status Program::load(Bytes file, const Limits& limits, Diagnostic& diag) {
   WICK_TRY(check_identifier(file, fb::ProgramIdentifier(), ".pte", diag));
   Program candidate;
   uint64_t segment_base = 0;
@@ -92,7 +95,7 @@ Status Program::load(Bytes file, Diagnostic& diag) {
              "a later wick optimized this file: it has format version {}, but this one reads up to {}.\n"
              "Upgrade wick, or use the file that was exported.",
              format_version_of(candidate), kFormatVersion);
-  return ProgramInternals::adopt(*this, candidate, diag);
+  return ProgramInternals::adopt(*this, candidate, limits, diag);
 }
 
 size_t Program::method_count() const { return root_ != nullptr ? tables_of(root_->methods()).size() : 0; }
@@ -115,7 +118,7 @@ Status Program::find_method(std::string_view name, MethodInfo& found, Diagnostic
 }
 
 Status ProgramInternals::load(Program& program, Bytes flatbuffer, Span<const Blob> segments,
-                              Diagnostic& diag) {
+                              const Limits& limits, Diagnostic& diag) {
   Program candidate;
   candidate.flatbuffer_ = flatbuffer;
   candidate.segment_table_ = segments;
@@ -123,13 +126,15 @@ Status ProgramInternals::load(Program& program, Bytes flatbuffer, Span<const Blo
   const size_t expected = tables_of(candidate.root_->segments()).size();
   WICK_CHECK(diag, segments.size() == expected, InvalidArgument,
              "the program has {} segments, but {} were given", expected, segments.size());
-  return adopt(program, candidate, diag);
+  return adopt(program, candidate, limits, diag);
 }
 
-Status ProgramInternals::adopt(Program& program, const Program& candidate, Diagnostic& diag) {
-  WICK_TRY_AT(diag, verify_program(candidate, diag), "the file is damaged: ");
-  program = candidate;
-  return Status::Ok;
+Status ProgramInternals::adopt(Program& program, const Program& candidate, const Limits& limits,
+                               Diagnostic& diag) {
+  const Status status = verify_program(candidate, limits, diag);
+  if (status == Status::InvalidProgram) WICK_MESSAGE(Prepend, diag, "the file is damaged: ");
+  if (status == Status::Ok) program = candidate;
+  return status;
 }
 
 uint32_t format_version_of(const Program& program) {

@@ -11,7 +11,8 @@ namespace wick {
 
 struct ProgramInternals {
   /// Loads a FlatBuffer whose segments lie anywhere in memory: `segments[i]` is segment i. Both are borrowed.
-  static Status load(Program& program, Bytes flatbuffer, Span<const Blob> segments, Diagnostic& diag);
+  static Status load(Program& program, Bytes flatbuffer, Span<const Blob> segments, const Limits& limits,
+                     Diagnostic& diag);
 
   static const fb::Program& root(const Program& program) { return *program.root_; }
   static const fb::Method& root(const MethodInfo& info) { return *info.method_; }
@@ -24,7 +25,7 @@ struct ProgramInternals {
 
  private:
   friend class Program;
-  static Status adopt(Program& program, const Program& candidate, Diagnostic& diag);
+  static Status adopt(Program& program, const Program& candidate, const Limits& limits, Diagnostic& diag);
 };
 
 // The rest needs tables that have been verified.

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "runtime/limit_checks.h"
+
 namespace wick {
 namespace {
 
@@ -12,6 +14,7 @@ Value list_of(Kind kind, const flatbuffers::Vector<T>* items) {
 
 Status prepare_arenas(const MethodState& state, Diagnostic& diag) {
   const MethodInfo info = ProgramInternals::info(*state.plan);
+  WICK_TRY(check_arena_limit(info, 0, state.config.limits, diag));
   for (size_t i = 0; i < info.arena_count(); ++i) {
     const Span<uint8_t> arena = i < state.config.arenas.size() ? state.config.arenas[i] : Span<uint8_t>();
     WICK_CHECK(diag, arena.size() >= info.arena_bytes(i), OutOfMemory, "arena {} has {} bytes, but needs {}",
@@ -26,7 +29,7 @@ Status prepare_arenas(const MethodState& state, Diagnostic& diag) {
 }
 
 Status find_storage(const MethodState& state, const Program& program, NamedData& named_data,
-                    const fb::Tensor& tensor, Storage& storage, Diagnostic& diag) {
+                    const fb::Tensor& tensor, Storage& storage, uint64_t& copied, Diagnostic& diag) {
   WICK_TRY(check_supported(tensor, diag));
   Blob stored;
   if (is_external(tensor)) {
@@ -46,7 +49,10 @@ Status find_storage(const MethodState& state, const Program& program, NamedData&
   const Span<uint8_t> arena = state.config.arenas[tensor.placement()->arena() - 1];
   const auto offset = static_cast<size_t>(offset_of(*tensor.placement()));
   storage = {arena.data() + offset, bytes, false, arena.size() - offset - bytes >= kOverreadBytes};
-  if (!stored.bytes.empty()) std::memcpy(storage.data, stored.bytes.data(), bytes);
+  if (stored.bytes.empty()) return Status::Ok;
+  copied += bytes;  // Tensors may overlap, so the arenas' sizes do not bound this.
+  WICK_CHECK_LIMIT(diag, state.config.limits, arena_bytes, copied, "the initial state has at least {} bytes");
+  std::memcpy(storage.data, stored.bytes.data(), bytes);
   return Status::Ok;
 }
 
@@ -96,6 +102,7 @@ Status load_values(MethodState& state, const Program& program, NamedData& named_
   WICK_TRY(allocate_table(state.config.tables, tensor_count, state.tensors, diag));
   WICK_TRY(allocate_table(state.config.tables, size_count, sizes, diag));
 
+  uint64_t copied = 0;
   Tensor* next_tensor = state.tensors.data();
   int32_t* next_sizes = sizes.data();
   for (size_t i = 0; i < values.size(); ++i) {
@@ -103,7 +110,7 @@ Status load_values(MethodState& state, const Program& program, NamedData& named_
     const fb::Tensor* declared = values[i].body_as_Tensor();
     if (declared == nullptr) continue;
     Storage storage;
-    WICK_TRY_AT(diag, find_storage(state, program, named_data, *declared, storage, diag),
+    WICK_TRY_AT(diag, find_storage(state, program, named_data, *declared, storage, copied, diag),
                 "value {} of '{}': ", i, state.name());
     const size_t rank = dynamic_rank(*declared);
     Tensor& tensor = *new (next_tensor++) Tensor(dtype_of(*declared), span_of(declared->sizes()),

@@ -3,26 +3,61 @@
 #include <algorithm>
 
 #include "runtime/dim_order.h"
-#include "runtime/message.h"
+#include "runtime/limit_checks.h"
 #include "runtime/program_internals.h"
 
 namespace wick {
 namespace {
 
+// What a program has, so far. Tables and lists may be shared, so the size of the file says little of that.
+struct Totals {
+  uint64_t values = 0;
+  uint64_t instructions = 0;
+  uint64_t operators = 0;
+  uint64_t delegates = 0;
+  uint64_t list_items = 0;
+};
+
+Status check_totals(const Totals& totals, const Limits& limits, Diagnostic& diag) {
+  WICK_CHECK_LIMIT(diag, limits, values, totals.values, "the program has at least {} values");
+  WICK_CHECK_LIMIT(diag, limits, instructions, totals.instructions,
+                   "the program has at least {} instructions");
+  WICK_CHECK_LIMIT(diag, limits, operators, totals.operators, "the program lists at least {} operators");
+  WICK_CHECK_LIMIT(diag, limits, delegates, totals.delegates, "the program has at least {} delegates");
+  WICK_CHECK_LIMIT(diag, limits, list_items, totals.list_items,
+                   "the program uses at least {} arguments, list members and bytes of strings");
+  return Status::Ok;
+}
+
+// The length of a string or a list, and 0 for any other value.
+size_t length_of(const fb::Value& value) {
+  // Each of those is a table of one vector, and the length of a vector does not depend on its type.
+  const auto* list = static_cast<const fb::BoolList*>(value.body());
+  return value.body_type() > fb::ValueBody::Tensor ? span_of(list->items()).size() : 0;
+}
+
 class MethodVerifier {
  public:
-  MethodVerifier(const Program& program, const fb::Method& method, Diagnostic& diag)
-      : program_(program), method_(method), values_(method.values()), diag_(diag) {}
+  MethodVerifier(const Program& program, const fb::Method& method, const Limits& limits, Totals& totals,
+                 Diagnostic& diag)
+      : program_(program),
+        method_(method),
+        values_(method.values()),
+        limits_(limits),
+        totals_(totals),
+        diag_(diag) {}
 
   Status verify() const {
+    count_tables();
     const Span<const int64_t> arenas = span_of(method_.arena_sizes());
+    WICK_TRY(count_list(arenas.size()));
     WICK_TRY(check_wide_items(arenas.data()));
     for (size_t i = 1; i < arenas.size(); ++i) {
       WICK_CHECK(diag_, arenas[i] >= 0, InvalidProgram, "arena {} has size {}", i, arenas[i]);
     }
     for (size_t i = 0; i < values_.size(); ++i) WICK_TRY_AT(diag_, verify_value(values_[i]), "value {}: ", i);
-    WICK_TRY_AT(diag_, check_slots(span_of(method_.inputs())), "inputs: ");
-    WICK_TRY_AT(diag_, check_slots(span_of(method_.outputs())), "outputs: ");
+    WICK_TRY_AT(diag_, check_arguments(method_.inputs()), "inputs: ");
+    WICK_TRY_AT(diag_, check_arguments(method_.outputs()), "outputs: ");
 
     const Tables<fb::Delegate> delegates(method_.delegates());
     for (size_t i = 0; i < delegates.size(); ++i) {
@@ -43,6 +78,51 @@ class MethodVerifier {
   }
 
  private:
+  void count_tables() const {
+    totals_.values += values_.size();
+    count_text(method_.name());
+    if (const fb::Nesting* nesting = method_.nesting()) {
+      count_text(nesting->inputs());
+      count_text(nesting->outputs());
+    }
+    for (const fb::Chain& chain : tables_of(method_.chains()))
+      totals_.instructions += tables_of(chain.instructions()).size();
+    for (const fb::Operator& op : tables_of(method_.operators())) {
+      ++totals_.operators;
+      count_text(op.name());
+      count_text(op.overload());
+    }
+    for (const fb::Delegate& delegate : tables_of(method_.delegates())) {
+      ++totals_.delegates;
+      count_text(delegate.backend());
+      for (const fb::CompileSpec& spec : tables_of(delegate.compile_specs())) {
+        count_text(spec.key());
+        totals_.list_items += span_of(spec.value()).size();
+      }
+    }
+  }
+
+  void count_text(const flatbuffers::String* text) const { totals_.list_items += text_of(text).size(); }
+
+  Status count_items(size_t count) const {
+    totals_.list_items += count;
+    return check_totals(totals_, limits_, diag_);
+  }
+
+  Status count_list(size_t length) const {
+    WICK_CHECK_LIMIT(diag_, limits_, list_length, length, "a list has {} items");
+    return count_items(length);
+  }
+
+  // Whoever reads an argument that is a list goes through its members, so they count for each use.
+  Status check_arguments(const flatbuffers::Vector<int32_t>* slots) const {
+    for (const int32_t slot : span_of(slots)) {
+      WICK_TRY(check_slot(slot));
+      totals_.list_items += length_of(values_[static_cast<size_t>(slot)]);
+    }
+    return count_list(span_of(slots).size());
+  }
+
   Status check_slot(int64_t slot) const { return check_index("value", slot, values_.size(), diag_); }
 
   template <class Number>
@@ -70,6 +150,7 @@ class MethodVerifier {
     const bool known = kind >= fb::ValueBody::Null && kind <= fb::ValueBody::OptionalTensorList;
     WICK_CHECK(diag_, known && (value.body() != nullptr || kind == fb::ValueBody::Null), InvalidProgram,
                "its kind, {}, is unknown or has no contents", static_cast<int>(kind));
+    WICK_TRY(kind == fb::ValueBody::String ? count_items(length_of(value)) : count_list(length_of(value)));
     switch (kind) {
       case fb::ValueBody::Tensor: return verify_tensor(*value.body_as_Tensor());
       case fb::ValueBody::IntList:
@@ -90,6 +171,7 @@ class MethodVerifier {
     const size_t rank = span_of(tensor.sizes()).size();
     WICK_CHECK(diag_, rank <= kMaxRank, InvalidProgram, "it has rank {}, but the limit is {}", rank,
                kMaxRank);
+    WICK_CHECK_LIMIT(diag_, limits_, rank, rank, "it has rank {}");
     int64_t bytes = shape_of(tensor).numel();
     WICK_CHECK(diag_, bytes >= 0 && !__builtin_mul_overflow(bytes, element_bytes, &bytes), InvalidProgram,
                "it has the impossible shape {}", shape_of(tensor));
@@ -107,6 +189,7 @@ class MethodVerifier {
   Status verify_tensor(const fb::Tensor& tensor) const {
     WICK_TRY(verify_layout(tensor));
     if (const fb::TensorExtras* extras = tensor.extras()) {
+      count_text(extras->name());
       const bool named = is_external(tensor) && extras->name() != nullptr;
       WICK_CHECK(diag_, named || extras->location() == fb::TensorLocation::Segment, InvalidProgram,
                  "its location, {}, is unknown or comes without a name",
@@ -134,11 +217,11 @@ class MethodVerifier {
   Status verify_instruction(const fb::Instruction& instruction, size_t count) const {
     if (const fb::KernelCall* call = instruction.body_as_KernelCall()) {
       WICK_TRY(check_index("operator", call->op(), tables_of(method_.operators()).size(), diag_));
-      return check_slots(span_of(call->args()));
+      return check_arguments(call->args());
     }
     if (const fb::DelegateCall* call = instruction.body_as_DelegateCall()) {
       WICK_TRY(check_index("delegate", call->delegate(), tables_of(method_.delegates()).size(), diag_));
-      return check_slots(span_of(call->args()));
+      return check_arguments(call->args());
     }
     if (const fb::Move* move = instruction.body_as_Move()) {
       WICK_TRY(check_assignable(move->from()));
@@ -156,6 +239,8 @@ class MethodVerifier {
   const Program& program_;
   const fb::Method& method_;
   Tables<fb::Value> values_;
+  const Limits& limits_;
+  Totals& totals_;
   Diagnostic& diag_;
 };
 
@@ -175,21 +260,25 @@ Status check_alignment(uint64_t address, DType dtype, Diagnostic& diag) {
   return Status::Ok;
 }
 
-Status verify_program(const Program& program, Diagnostic& diag) {
+Status verify_program(const Program& program, const Limits& limits, Diagnostic& diag) {
   const fb::Program& root = ProgramInternals::root(program);
   const bool has_constant_segment =
       root.constants() != nullptr && !span_of(root.constants()->offsets()).empty();
   WICK_CHECK(diag, !has_constant_segment || tables_of(root.inline_constants()).size() == 0, InvalidProgram,
              "it has both inline constants and a segment of constants");
+  WICK_CHECK_LIMIT(diag, limits, methods, tables_of(root.methods()).size(), "the program has {} methods");
+  Totals totals;
   for (const fb::NamedSegment& named : tables_of(root.named_segments())) {
+    ++totals.values;
+    totals.list_items += text_of(named.key()).size();
     WICK_TRY_AT(diag, check_index("segment", named.segment(), tables_of(root.segments()).size(), diag),
                 "named data '{}': ", text_of(named.key()));
   }
   for (const fb::Method& method : tables_of(root.methods())) {
-    WICK_TRY_AT(diag, MethodVerifier(program, method, diag).verify(),
+    WICK_TRY_AT(diag, MethodVerifier(program, method, limits, totals, diag).verify(),
                 "method '{}': ", text_of(method.name()));
   }
-  return Status::Ok;
+  return check_totals(totals, limits, diag);
 }
 
 }  // namespace wick

@@ -65,7 +65,8 @@ MethodReport inspect_method(const ModelFiles& files, MethodInfo info, const Meth
   const Result<void> loaded =
       attempt([&](Diagnostic& diag) { return inspect_as_is(files, config, method, diag); });
   // An optimized plan can fit where the exported one does not.
-  if (loaded || loaded.error().code() == Status::OutOfMemory) {
+  if (loaded || loaded.error().code() == Status::OutOfMemory ||
+      loaded.error().code() == Status::LimitExceeded) {
     const Result<void> optimized =
         attempt([&](Diagnostic& diag) { return inspect_optimized(files, config, method, diag); });
     if (loaded) method.not_optimized_because = optimized.error().message();
@@ -79,7 +80,7 @@ MethodReport inspect_method(const ModelFiles& files, MethodInfo info, const Meth
 }  // namespace
 
 Status inspect(const InspectOptions& options, const Console& console, Diagnostic& diag) {
-  ModelFiles files;
+  ModelFiles files(options.limits);
   WICK_TRY(files.open_program(options.model, diag));
   for (const std::string& path : options.data) WICK_TRY(files.open_data(path, diag));
 
@@ -88,6 +89,7 @@ Status inspect(const InspectOptions& options, const Console& console, Diagnostic
   report.threads = options.threads > 0 ? static_cast<size_t>(options.threads) : default_thread_count();
   WorkerPool threads(report.threads);
   MethodConfig config;
+  config.limits = options.limits;
   config.data_files = files.data_files();
   config.threads = report.threads > 1 ? &threads : nullptr;
   for (size_t i = 0; i < files.program().method_count(); ++i) {

@@ -188,7 +188,7 @@ class Folder {
     }
     Diagnostic ignored;
     Context ctx(ignored, &scratch_, nullptr, fast_loops());
-    return call.call().run(ctx) == Status::Ok;
+    return call.call().run(ctx, workshop_.options().limits) == Status::Ok;
   }
 
   Graph& graph_;

@@ -262,7 +262,9 @@ TEST(MemoryLimit, APlanThatCannotBeReservedFailsAtOnce) {
   Net net;
   net.output(net.relu(net.input({1 << 30, 1 << 20}, true)));
   const File file = net.file();
-  const Error error = Module::from_buffer(file)->load_method("forward").error();
+  ModuleOptions options;
+  options.limits.arena_bytes = UINT64_MAX;
+  const Error error = Module::from_buffer(file, options)->load_method("forward").error();
   EXPECT_EQ(error.code(), Status::OutOfMemory);
   EXPECT_THAT(error.message(), HasSubstr("4096.0 TiB: float32[<= 1073741824, 1048576], an input"));
 }

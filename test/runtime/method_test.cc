@@ -85,9 +85,9 @@ TEST(Instructions, AnEndlessLoopMeetsTheLimit) {
   ProgramBuilder p;
   p.jump_if_false(p.literal(Kind::Bool, 0), 0);
   Device device;
-  device.config.max_instructions = 100;
+  device.config.limits.run_instructions = 100;
   ASSERT_EQ(device.load(p), "");
-  EXPECT_THAT(device.execute(), HasSubstr("passed the limit of 100 instructions"));
+  EXPECT_THAT(device.execute(), HasSubstr("repeated 101 instructions, but the limit is 100"));
   EXPECT_EQ(device.status, Status::LimitExceeded);
 }
 

@@ -210,11 +210,12 @@ Buffer ProgramBuilder::build() const {
     region.insert(region.end(), bytes.begin(), bytes.end());
     return fb::CreateSegment(out, region.size() - bytes.size(), bytes.size());
   });
-  const auto method = write_method(out, *this);
+  std::vector methods{write_method(out, *this)};
+  for (const ProgramBuilder& other : other_methods) methods.push_back(write_method(out, other));
   const auto state_pieces = fb::CreateSegmentPiecesDirect(out, states.segment, &states.offsets);
   fb::FinishProgramBuffer(
       out,
-      fb::CreateProgram(out, 0, out.CreateVector(&method, 1), write_each(out, inline_constants, write_inline),
+      fb::CreateProgram(out, 0, out.CreateVector(methods), write_each(out, inline_constants, write_inline),
                         write_each(out, inline_payloads, write_inline), table,
                         fb::CreateSegmentPiecesDirect(out, constants.segment, &constants.offsets),
                         out.CreateVector(&state_pieces, 1), write_each(out, named_segments, write_named)));

@@ -23,7 +23,7 @@ using Slots = std::vector<int32_t>;
 
 Buffer bytes_of(const std::vector<float>& numbers);
 
-/// A program with one method. Its members are the file's fields, so a test can set any of them wrong.
+/// A program and its first method. Its members are the file's fields, so a test can set any of them wrong.
 struct ProgramBuilder {
   struct Value {
     Kind kind = Kind::None;
@@ -95,6 +95,8 @@ struct ProgramBuilder {
   std::vector<std::string> operators;
   std::vector<Delegate> delegates;
   std::vector<int64_t> arena_sizes = {0, 0};
+  /// Only the members above count of these: their segments and payloads are this program's.
+  std::vector<ProgramBuilder> other_methods;
 
   std::vector<Buffer> segments;
   std::vector<Buffer> inline_constants;

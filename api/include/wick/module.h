@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <wick/export.h>
+#include <wick/limits.h>
 #include <wick/owned_tensor.h>
 #include <wick/program.h>
 #include <wick/result.h>
@@ -45,8 +46,8 @@ struct ModuleOptions {
   /// The app's own threads, which `threads` then has no effect on. They must outlive the Module.
   ThreadPool* thread_pool = nullptr;
 
-  /// A run fails when its loops have taken it through this many instructions.
-  uint32_t max_instructions = 10'000'000;
+  /// The most that the model may ask for.
+  Limits limits;
   /// False runs each method exactly as it was exported. A file from `wick optimize` always runs as saved.
   bool optimize = true;
   /// Loading a method fails if its tensors, at their bounds, would take more bytes than this, or the
@@ -86,8 +87,8 @@ struct StateBuffer {
 /// Lifetime: outputs are valid until their method is run again, and may be the inputs of that run.
 ///   Moving the Module keeps outputs, names and MethodInfos valid.
 /// Threads: one call of a function that is not const at a time; one that overlaps another fails.
-///   The const functions are safe at any time. To run in parallel, load a Module for each thread: those
-///   of one file share its pages.
+///   The const functions and cancel() are safe at any time. To run in parallel, load a Module for each
+///   thread: those of one file share its pages.
 /// Failures: the Module stays usable. State, such as a KV cache, keeps what the failed run wrote to it.
 class WICK_API Module {
  public:
@@ -114,6 +115,11 @@ class WICK_API Module {
   }
   Result<Outputs> forward(Span<const ValueView> inputs) { return run("forward", inputs); }
   Result<Outputs> forward(std::initializer_list<ValueView> inputs = {}) { return run("forward", inputs); }
+
+  /// Stops the run that is in progress, before its next instruction, and does not wait for that. After
+  /// true, that run fails: with Status::Cancelled, unless it meets another error first. False means that
+  /// there was no run left to stop, and has no effect on a later one.
+  bool cancel();
 
   /// Takes the cost of loading out of the first run. It does nothing to a method that is loaded.
   Result<void> load_method(std::string_view method);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 
 #include <wick/export.h>
+#include <wick/limits.h>
 #include <wick/memory.h>
 #include <wick/program.h>
 #include <wick/span.h>
@@ -40,8 +42,11 @@ struct MethodConfig {
   ThreadPool* threads = nullptr;
   /// Null keeps to the portable loops.
   const FastLoops* fast_loops = nullptr;
-  /// A run fails when its loops have taken it through this many instructions.
-  uint32_t max_instructions = 10'000'000;
+  /// Those for each method apply here. Program::load() has checked the others.
+  Limits limits;
+  /// While this is true, a run fails with Status::Cancelled before its next instruction. Any thread or
+  /// interrupt handler may set it. The Method never does, so clear it before the next run.
+  const std::atomic<bool>* cancelled = nullptr;
   /// Told of the load and of every run. A build without WICK_TRACING refuses one.
   Tracer* tracer = nullptr;
 

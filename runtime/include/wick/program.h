@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <wick/export.h>
+#include <wick/limits.h>
 #include <wick/span.h>
 #include <wick/status.h>
 #include <wick/view.h>
@@ -51,6 +52,7 @@ class WICK_API Program {
  public:
   /// `file` must be aligned to kAlignment. A failure leaves the Program as it was.
   Status load(Bytes file, Diagnostic& diag);
+  Status load(Bytes file, const Limits& limits, Diagnostic& diag);
 
   size_t method_count() const;
   MethodInfo method(size_t index) const;
@@ -62,7 +64,11 @@ class WICK_API Program {
   const fb::Program* root_ = nullptr;
   Bytes flatbuffer_;
   Bytes segment_region_;
-  Span<const Blob> segment_table_;  // If not empty, stands in for the region and the file's offsets.
+  Span<const Blob> segment_table_;   // If not empty, stands in for the region and the file's offsets.
+  const Program* source_ = nullptr;  // If not null, its named data counts as this program's too.
+  // If not null, the positions of the methods and of the named data, sorted by name.
+  const uint32_t* sorted_methods_ = nullptr;
+  const uint32_t* sorted_keys_ = nullptr;
 };
 
 /// A verified .ptd file, which holds weights that a program refers to by name. It borrows its bytes
@@ -77,6 +83,7 @@ class WICK_API DataFile {
 
   const fb::DataFile* root_ = nullptr;
   Bytes segment_region_;
+  const uint32_t* sorted_keys_ = nullptr;  // As a Program's.
 };
 
 }  // namespace wick
