@@ -29,12 +29,11 @@ class Fuzzer:
 
 
 FUZZERS = {
-    "pte": Fuzzer("runtime/", 10_000, "*.pte"),
-    "optimizer": Fuzzer("optimizer/|memory_planner/", 2_000, "*.pte"),
+    "pte": Fuzzer("runtime/", 5_000, "*.pte"),
+    "optimizer": Fuzzer("optimizer/|memory_planner/", 1_000),
     "ptd": Fuzzer("runtime/(data_file|named_data)", 10_000, "*.ptd", 4096),
     "bpte": Fuzzer("devtools/(bundle|compare)", 10_000, "*.bpte", 8192),
     "npy": Fuzzer("cli/npy", 20_000, "cases/*.npy", 1024),
-    # These two derive their seeds.
     "xnnpack": Fuzzer("backends/xnnpack/", 5_000),
     "kernel": Fuzzer("kernels/", 20_000),
 }
@@ -42,6 +41,7 @@ FUZZERS = {
 # libFuzzer's timeout is in wall time, so it only picks out the inputs to time again.
 TIMEOUT_SECONDS = 60
 HANG_CPU_SECONDS = 10
+INTERRUPTED = 72  # libFuzzer's exit status after SIGINT or SIGTERM.
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "allocator_may_return_null=1:quarantine_size_mb=16:malloc_context_size=8:handle_abort=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
@@ -94,7 +94,7 @@ class Campaign:
         """Fuzzes until a finding, the end of the budget, or what `flags` ask for."""
         command = [self.program, str(self.corpus), f"-artifact_prefix={self.findings}/", "-reload=0"]
         command += [f"-max_len={self.fuzzer.max_bytes}", f"-timeout={TIMEOUT_SECONDS}"]
-        command += ["-print_final_stats=1", f"-report_slow_units={TIMEOUT_SECONDS}", *flags]
+        command += ["-print_final_stats=1", f"-report_slow_units={TIMEOUT_SECONDS}", "-print_funcs=0", *flags]
         used = 0.0
         with self.output.open("w") as output, subprocess.Popen(command, stderr=output) as process:
             try:
@@ -102,13 +102,14 @@ class Campaign:
                     used = cpu_seconds_of(process.pid)
                     if used >= cpu_seconds:
                         process.send_signal(signal.SIGUSR1)  # It stops after the input at hand.
+                        cpu_seconds = float("inf")
                     time.sleep(0.25)
             finally:
                 process.kill()
         text = self.output.read_text(errors="replace")
         runs = last_match(r"^stat::number_of_executed_units: (\d+)", text) or last_match(r"^#(\d+)\t", text)
         edges = last_match(r" cov: (\d+)", text)
-        finding = self.keep_finding(text, process.returncode) if process.returncode != 0 else ""
+        finding = "" if process.returncode in (0, INTERRUPTED) else self.keep_finding(text, process.returncode)
         return Session(round(used, 1), int(runs or 0), int(edges or 0), finding)
 
     def keep_finding(self, text: str, exit_status: int) -> str:
@@ -132,7 +133,7 @@ class Campaign:
     def fuzz(self, cpu_seconds: float, max_findings: int) -> bool:
         findings = 0
         while cpu_seconds > 0 and findings < max_findings:
-            session = self.run([], cpu_seconds)
+            session = self.run(["-entropic_scale_per_exec_time=1", "-mutate_depth=3"], cpu_seconds)
             with self.log.open("a") as log:
                 print(json.dumps(asdict(session)), file=log)
             cpu_seconds -= max(session.cpu_seconds, 1)

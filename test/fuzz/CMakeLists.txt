@@ -3,13 +3,24 @@ if(NOT WICK_BUILD_FUZZERS)
   return()
 endif()
 
+file(GLOB sources CONFIGURE_DEPENDS support/*.cc)
+wick_library(wick_fuzz_support SOURCES ${sources} PUBLIC wick_test_support wick_optimizer wick_simd)
+# What a mutator or a harness compares is no hint about the input.
+target_compile_options(wick_fuzz_support PRIVATE -fno-sanitize-coverage=trace-cmp)
+
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cc)
 add_custom_target(fuzzers)
 foreach(source IN LISTS fuzzers)
   get_filename_component(name "${source}" NAME_WE)
   string(REPLACE "_fuzzer" "" folder ${name})
   file(GLOB parts CONFIGURE_DEPENDS ${folder}/*.cc)
-  wick_executable(${name} SOURCES "${source}" ${parts} LIBRARIES wick_commands wick_optimizer wick_simd)
+  wick_executable(${name} SOURCES "${source}" ${parts} LIBRARIES wick_fuzz_support wick_commands wick_optimizer wick_simd)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers ${name})
 endforeach()
+
+# The optimizer's seeds include the random graphs of its tests.
+wick_library(wick_random_nets SOURCES ../optimizer/harness.cc ../optimizer/net.cc seeds/random_nets.cc
+  PUBLIC wick_test_support wick_optimizer PRIVATE GTest::gtest)
+wick_compile_quickly(wick_random_nets)
+target_link_libraries(optimizer_fuzzer PRIVATE wick_random_nets)
