@@ -94,7 +94,9 @@ class Campaign:
         """Fuzzes until a finding, the end of the budget, or what `flags` ask for."""
         command = [self.program, str(self.corpus), f"-artifact_prefix={self.findings}/", "-reload=0"]
         command += [f"-max_len={self.fuzzer.max_bytes}", f"-timeout={TIMEOUT_SECONDS}"]
-        command += ["-print_final_stats=1", f"-report_slow_units={TIMEOUT_SECONDS}", "-print_funcs=0", *flags]
+        command += ["-print_final_stats=1", f"-report_slow_units={TIMEOUT_SECONDS}", "-print_funcs=0"]
+        # With this many features, the entropic schedule of libFuzzer 14 would take most of the time.
+        command += ["-entropic=0", "-mutate_depth=3", *flags]
         used = 0.0
         with self.output.open("w") as output, subprocess.Popen(command, stderr=output) as process:
             try:
@@ -133,7 +135,7 @@ class Campaign:
     def fuzz(self, cpu_seconds: float, max_findings: int) -> bool:
         findings = 0
         while cpu_seconds > 0 and findings < max_findings:
-            session = self.run(["-entropic_scale_per_exec_time=1", "-mutate_depth=3"], cpu_seconds)
+            session = self.run([], cpu_seconds)
             with self.log.open("a") as log:
                 print(json.dumps(asdict(session)), file=log)
             cpu_seconds -= max(session.cpu_seconds, 1)

@@ -6,7 +6,7 @@
 
 #include "optimizer/optimizer.h"
 #include "optimizer/writer.h"
-#include "test/fuzz/seeds/random_nets.h"
+#include "test/fuzz/seeds/optimizer_seeds.h"
 #include "test/fuzz/support/finding.h"
 #include "test/fuzz/support/mutate.h"
 #include "test/fuzz/support/sandbox.h"

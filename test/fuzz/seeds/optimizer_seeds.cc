@@ -1,4 +1,4 @@
-#include "test/fuzz/seeds/random_nets.h"
+#include "test/fuzz/seeds/optimizer_seeds.h"
 
 #include <fstream>
 
