@@ -8,7 +8,7 @@ namespace wick::opt {
 namespace {
 
 // The ATen operators in ExecuTorch's portable and optimized libraries, each between two spaces. It has
-// all of wick's operators from other namespaces.
+// all of wick's operators from other namespaces, but for wick's own.
 constexpr std::string_view kWithOverloadOut =
     " _adaptive_avg_pool2d _cdist_forward _conj_physical _fft_c2r _fft_r2c _log_softmax "
     "_native_batch_norm_legit _native_batch_norm_legit_no_training _pdist_forward _softmax _to_copy "
@@ -43,7 +43,7 @@ constexpr std::string_view kWithOtherOverloads =
 
 bool executorch_has(std::string_view name) {
   constexpr std::string_view kAten = "aten::";
-  if (name.substr(0, kAten.size()) != kAten) return true;
+  if (name.substr(0, kAten.size()) != kAten) return name.rfind("wick::", 0) != 0;
   name.remove_prefix(kAten.size());
   const size_t dot = name.find('.');
   const bool is_out = dot != std::string_view::npos && name.substr(dot) == ".out";

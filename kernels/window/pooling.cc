@@ -10,15 +10,9 @@ namespace {
 Status slide(Context& ctx, Pool& pool, IntList kernel_size, IntList stride, IntList padding, bool ceil_mode) {
   const int dims = pool.dims;
   Sliding& window = pool.window;
-  WICK_TRY(check_spatial(ctx, *pool.self, dims, false));
-  WICK_TRY(read_per_axis(ctx, "kernel_size", kernel_size, dims, 1, true, window.kernel));
-  WICK_TRY(read_per_axis(ctx, "stride", stride.empty() ? kernel_size : stride, dims, 1, true, window.stride));
-  WICK_TRY(read_per_axis(ctx, "padding", padding, dims, 0, true, window.padding));
+  WICK_TRY(read_pooling_window(ctx, *pool.self, dims, kernel_size, stride, padding, window));
   Shape shape = pool.self->shape();
   for (int axis = kAxes - dims; axis < kAxes; ++axis) {
-    WICK_CHECK(ctx, window.padding[axis] <= window.kernel[axis] / 2, InvalidArgument,
-               "padding {} is more than half of kernel_size {}", shape_from(padding),
-               shape_from(kernel_size));
     int64_t& size = shape[shape.rank() - kAxes + axis];
     size = window.places(axis, size, ceil_mode);
     WICK_CHECK(ctx, size > 0, InvalidArgument,

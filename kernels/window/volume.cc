@@ -66,4 +66,18 @@ int64_t Sliding::places(int axis, int64_t size, bool ceil_mode) const {
   return ceil_mode && start(axis, last) >= size ? last : last + 1;
 }
 
+Status read_pooling_window(Context& ctx, const Tensor& input, int dims, const IntList& kernel_size,
+                           const IntList& stride, const IntList& padding, Sliding& window) {
+  WICK_TRY(check_spatial(ctx, input, dims, false));
+  WICK_TRY(read_per_axis(ctx, "kernel_size", kernel_size, dims, 1, true, window.kernel));
+  WICK_TRY(read_per_axis(ctx, "stride", stride.empty() ? kernel_size : stride, dims, 1, true, window.stride));
+  WICK_TRY(read_per_axis(ctx, "padding", padding, dims, 0, true, window.padding));
+  for (int axis = kAxes - dims; axis < kAxes; ++axis) {
+    WICK_CHECK(ctx, window.padding[axis] <= window.kernel[axis] / 2, InvalidArgument,
+               "padding {} is more than half of kernel_size {}", shape_from(padding),
+               shape_from(kernel_size));
+  }
+  return Status::Ok;
+}
+
 }  // namespace wick

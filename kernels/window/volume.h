@@ -59,4 +59,8 @@ struct Sliding {
   int32_t dilation[kAxes] = {1, 1, 1};
 };
 
+/// Checks the input and the arguments of a pooling, and sets all of `window` but its dilation.
+Status read_pooling_window(Context& ctx, const Tensor& input, int dims, const IntList& kernel_size,
+                           const IntList& stride, const IntList& padding, Sliding& window);
+
 }  // namespace wick
