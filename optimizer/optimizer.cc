@@ -78,6 +78,7 @@ std::vector<Pass> passes_for(const Options& options) {
                                  kFoldConstants});
   } else {
     passes.insert(passes.end(), {kFoldConstants, kFoldBatchNorms});
+    if (!options.for_executorch) passes.push_back({"use_integer_kernels", use_integer_kernels});
   }
   passes.push_back(kDropDeadCode);
   return passes;

@@ -27,6 +27,10 @@ PassFunction fold_constants_but_weights;
 /// Folds a batch norm into the weights of the convolution before it.
 PassFunction fold_batch_norms;
 
+/// Turns dequantize, operator, clamp and quantize into one of wick's integer operators, and keeps the
+/// activations between those in 8 bits.
+PassFunction use_integer_kernels;
+
 /// Makes 1-d convolutions 2-d, which is all that XNNPACK has, along with the pointwise operators
 /// between them, so that the chain needs no reshape.
 PassFunction widen_convolutions;

@@ -130,6 +130,8 @@ TEST(SavedFiles, OfEveryFormatVersionStillRun) {
       EXPECT_EQ(format_version_of(Model(read_file(path)).program), version) << path;
       EXPECT_EQ(check_as(fixture(name), path), "") << path;
     }
+    const std::string integer = fixture_path("saved/" + std::to_string(version) + "/cnn_int8_integer.pte");
+    EXPECT_EQ(check_as(fixture("cnn_int8_portable"), integer), "") << integer;
   }
 }
 
