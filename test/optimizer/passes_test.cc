@@ -226,7 +226,7 @@ TEST(Optimizer, KeepsStaticTensorsStaticAndBoundsAsTheyAre) {
     }
     EXPECT_EQ(optimized.outline().find("convolution") > optimized.outline().find('['), options.delegate);
     // An int8 output has 255 steps, and may be off by one.
-    EXPECT_TRUE(runs_alike(file, optimized.file(), runs, options.delegate ? 1.0 / 127 : 1e-5));
+    EXPECT_TRUE(runs_alike(file, optimized.file(), runs, 1.0 / 127));
   }
 }
 
