@@ -37,6 +37,7 @@ std::vector<uint8_t> save(const Program& source, const opt::Graph& graph) {
 // `as_is` has run, or is null.
 void optimize_and_save(const Program& program, MethodInfo method, const Method* as_is, Dice& dice) {
   opt::Options options;
+  options.limits = small_limits();
   options.delegate = !dice.one_in(4);
   options.for_executorch = dice.one_in(4);
   if (dice.one_in(2)) options.data_files = fixture_data_files();
@@ -70,7 +71,7 @@ void optimize_and_save(const Program& program, MethodInfo method, const Method* 
 void optimize_at_load(Bytes file, const Method& as_is) {
   ModuleOptions options;
   options.threads = 1;
-  options.max_instructions = kMaxInstructions;
+  options.limits = small_limits();
   Result<Module> module = Module::from_buffer(file, options);
   require(module.ok(), "a Module takes what a Program does", module.error().message());
   const MethodInfo method = as_is.info();

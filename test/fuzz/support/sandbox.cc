@@ -72,7 +72,7 @@ void* Blocks::allocate(size_t bytes, size_t /*alignment*/) {
 }
 
 Span<uint8_t> Blocks::reserve(size_t bytes) {
-  if (bytes > scratch_.size() && bytes <= 8 * kMaxBytes) scratch_ = std::vector<uint8_t>(bytes);
+  if (bytes > scratch_.size()) scratch_ = std::vector<uint8_t>(bytes);
   return scratch_;
 }
 
@@ -116,7 +116,7 @@ Status Sandbox::load(const Program& program, MethodInfo info, Span<const DataFil
   config.arenas_are_zeroed = true;
   config.scratch = &blocks_;
   config.fast_loops = fast_loops();
-  config.max_instructions = kMaxInstructions;
+  config.limits = small_limits();
   return checked(method_.load(program, info.name(), config, diag_));
 }
 

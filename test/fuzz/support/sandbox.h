@@ -12,7 +12,16 @@ namespace wick::fuzz {
 
 /// Small enough for any operator to be quick.
 inline constexpr uint64_t kMaxBytes = 128 << 10;
-inline constexpr uint32_t kMaxInstructions = 200;
+
+/// The arenas are left to the Sandbox, which loads a large method but does not run it.
+constexpr Limits small_limits() {
+  Limits limits;
+  limits.scratch_bytes = 8 * kMaxBytes;
+  limits.delegate_bytes = 64 * kMaxBytes;
+  limits.optimizer_bytes = 8 * kMaxBytes;
+  limits.run_instructions = 200;
+  return limits;
+}
 
 /// The .ptd files among the fixtures.
 Span<const DataFile> fixture_data_files();
