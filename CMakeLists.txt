@@ -11,13 +11,19 @@ cmake_dependent_option(WICK_BUILD_TOOLS "Build the wick command and the examples
                        ${PROJECT_IS_TOP_LEVEL} "NOT WICK_CORE_ONLY" OFF)
 cmake_dependent_option(WICK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} WICK_BUILD_TOOLS OFF)
 cmake_dependent_option(WICK_BUILD_FUZZERS "Build the fuzzers, which need Clang" OFF WICK_BUILD_TESTS OFF)
+cmake_dependent_option(WICK_SHARED "Make wick::wick the shared library" OFF "NOT PROJECT_IS_TOP_LEVEL" OFF)
 
 if(NOT WICK_CORE_ONLY)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 endif()
 
 include(cmake/ccache.cmake)
+include(cmake/combine.cmake)
 include(cmake/targets.cmake)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT WICK_SANITIZE)
+  cmake_language(DEFER CALL include cmake/install.cmake)  # Last, when all targets exist.
+endif()
 
 add_subdirectory(third-party)
 add_subdirectory(schema)

@@ -2,4 +2,10 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 wick_library(wick SOURCES ${sources}
   PUBLIC wick_core
   PRIVATE wick_optimizer wick_simd wick_xnnpack cpuinfo pthreadpool)
-add_library(wick::wick ALIAS wick)
+
+include("${PROJECT_SOURCE_DIR}/cmake/shared.cmake")
+if(WICK_SHARED)
+  add_library(wick::wick ALIAS wick_shared)
+else()
+  add_library(wick::wick ALIAS wick)
+endif()
