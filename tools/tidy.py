@@ -67,7 +67,7 @@ def main() -> int:
     commands = compile_commands()
     # A source that the build leaves out, such as firmware's, gets the flags of an example.
     for path in named - commands.keys():
-        if path.suffix == ".cc" and path.is_relative_to(ROOT / "test" / "firmware"):
+        if path.suffix == ".cc" and path.parent in (ROOT / "test" / "firmware", ROOT / "examples" / "app"):
             commands[path] = commands[ROOT / "examples" / "digits" / "main.cc"]
     any_header = any(path.suffix == ".h" for path in named)
     own = {path for path in commands if path.is_relative_to(ROOT) and not path.is_relative_to(ROOT / "build")}
