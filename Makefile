@@ -5,6 +5,7 @@ PYTHON := PYTHONPATH=tools "$(CACHE)/venv/bin/python"
 
 .PHONY: build test run lint format core-check asan check-all fixtures record conformance bench examples peer clean
 .PHONY: inspector-check configure venv lint-tools
+.PHONY: install package package-check outside-check installable
 .PHONY: fuzz fuzz-check fuzzers
 # Ninja uses every core already, and the targets share one build folder.
 .NOTPARALLEL:
@@ -72,6 +73,23 @@ examples: build venv
 
 peer: build venv
 	$(PYTHON) -m wick_tools.peer --wick build/wick
+
+install: installable
+	cmake --install build $(if $(PREFIX),--prefix "$(PREFIX)")
+
+package: installable
+	cd build && cpack
+
+package-check: installable
+	@tools/need.sh pkg-config
+	test/package/installed.sh
+
+outside-check: package
+	@tools/need.sh git
+	test/package/outside.sh
+
+installable: configure
+	cmake --build --preset release --target wick_installable
 
 clean:
 	rm -rf build
