@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <new>
 
+extern "C" int __real_posix_memalign(void**, size_t, size_t);  // NOLINT: the linker's --wrap names it.
+
 namespace wick::test {
 namespace {
 
@@ -25,7 +27,8 @@ void* allocate(size_t bytes, std::align_val_t alignment) noexcept {
   if (news_before_failure-- == 0) return nullptr;
   void* memory = nullptr;
   const size_t boundary = std::max(static_cast<size_t>(alignment), alignof(std::max_align_t));
-  return posix_memalign(&memory, boundary, std::max<size_t>(bytes, 1)) == 0 ? memory : nullptr;
+  record(bytes);
+  return __real_posix_memalign(&memory, boundary, std::max<size_t>(bytes, 1)) == 0 ? memory : nullptr;
 }
 
 }  // namespace
@@ -42,7 +45,6 @@ void* __real_malloc(size_t);
 void* __real_calloc(size_t, size_t);
 void* __real_realloc(void*, size_t);
 void* __real_mmap(void*, size_t, int, int, int, off_t);
-int __real_posix_memalign(void**, size_t, size_t);
 
 void* __wrap_malloc(size_t bytes) { return record(bytes), __real_malloc(bytes); }
 void* __wrap_calloc(size_t count, size_t bytes) { return record(count * bytes), __real_calloc(count, bytes); }
@@ -51,7 +53,7 @@ void* __wrap_mmap(void* at, size_t bytes, int access, int flags, int file, off_t
   return record(0), __real_mmap(at, bytes, access, flags, file, offset);
 }
 int __wrap_posix_memalign(void** memory, size_t alignment, size_t bytes) {
-  if (alignment > alignof(std::max_align_t) && bytes > aligned_limit) return ENOMEM;
+  if (bytes > aligned_limit) return ENOMEM;
   return record(bytes), __real_posix_memalign(memory, alignment, bytes);
 }
 }
