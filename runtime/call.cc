@@ -14,6 +14,18 @@ bool is_empty_list(const Value& value) {
   return (accepts(value.kind()) & kAnyList) != 0 && value.items<char>().empty();
 }
 
+// Such a call is not run. Its other sizes can be huge and its data null, which every loop would have to mind.
+bool has_only_empty_results(const Op& op, const Args& args) {
+  bool writes = false;
+  bool empty = !op.has(kDataDependent);
+  for (size_t i = 0; i < op.param_count; ++i) {
+    if ((op.params[i] & kWritten) == 0) continue;
+    writes = true;
+    args.for_each_tensor(i, [&](const Tensor& tensor) { empty &= tensor.numel() == 0; });
+  }
+  return writes && empty;
+}
+
 }  // namespace
 
 Call::Call(const Op& op, const Args& args) : Call(&op, nullptr, args) {}
@@ -111,8 +123,13 @@ Status Call::infer(Context& ctx) {
   } else {
     const Staging staging(*op_, args_);
     status = staging.prepare(ctx);
+    const bool is_idle = status == Status::Ok && plan_.run != nullptr && has_only_empty_results(*op_, args_);
+    if (is_idle) {
+      plan_.scratch_bytes = 0;
+      status = ctx.then([](Context& /*run*/) {});
+    }
     staging_offset_ = plan_.scratch_bytes;
-    if (status == Status::Ok) staging.reserve(ctx);
+    if (status == Status::Ok && !is_idle) staging.reserve(ctx);
     if (status == Status::Ok && op_->has(kInPlace)) args_[op_->param_count].assign(args_[0]);
   }
   ctx.plan_ = nullptr;

@@ -155,7 +155,10 @@ Status put_into(Context& ctx, const Tensor* original, Tensor& table, OptionalTen
   WICK_TRY(bound.measure(ctx, Step::Prepare));
   WICK_TRY(values.numel() == 1 ? check_convertible(ctx, values.dtype(), table.dtype())
                                : check_dtype(ctx, "values", values, table.dtype()));
-  if (!bound.has_mask()) WICK_TRY(check_broadcasts_to(ctx, values.shape(), bound.lookup().shape));
+  if (!bound.has_mask()) {
+    WICK_TRY(check_broadcasts_to(ctx, values.shape(), bound.lookup().shape));
+    WICK_TRY(check_has_places(ctx, bound.lookup(), table));
+  }
   // The exporter turns index_add into this, and above rank 1 PyTorch sums that in float32.
   Merge merge(accumulate ? Merge::Rule::Sum : Merge::Rule::Replace);
   if (accumulate && table.rank() > 1) merge = merge.rounding_once();

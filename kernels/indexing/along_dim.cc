@@ -139,6 +139,7 @@ Status write_table(Context& ctx, const Tensor& self, const Index& index, Source 
   const int64_t count = index.describe(out).shape.numel();
   WICK_CHECK(ctx, count >= 0 && count <= PTRDIFF_MAX, InvalidArgument, "{} indices into {} are too many",
              index.tensor().numel(), self.shape());
+  WICK_TRY(check_has_places(ctx, index.describe(out), out));
   return ctx.then([&self, index, source, merge, &out](Context& run) {
     Lookup lookup = index.describe(out);
     WICK_TRY(index.read(run, lookup));

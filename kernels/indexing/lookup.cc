@@ -170,6 +170,12 @@ Status check_indices(Context& ctx, const Lookup& lookup, size_t count, int dim, 
   return Status::Ok;
 }
 
+Status check_has_places(Context& ctx, const Lookup& lookup, const Tensor& table) {
+  WICK_CHECK(ctx, table.numel() > 0 || lookup.shape.numel() == 0, InvalidArgument,
+             "every index is out of range for the shape {}", table.shape());
+  return Status::Ok;
+}
+
 void gather(const Context& ctx, const Lookup& lookup, const Tensor& table, Tensor& out) {
   parallel_for(ctx, out.numel(), 1, [&](size_t begin, size_t end, size_t /*thread*/) {
     for (Runs runs(lookup, out.strides(), out.dim_order(), begin, end); !runs.done();)

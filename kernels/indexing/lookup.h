@@ -31,6 +31,9 @@ Status index_error(Context& ctx, int64_t index, int dim, int64_t size);
 /// Checks the first `count` indices against the size, unless the lookup has no elements.
 Status check_indices(Context& ctx, const Lookup& lookup, size_t count, int dim, Negatives negatives);
 
+/// For the prepare step of a write, as a call with an empty result is not run and its indices are not read.
+Status check_has_places(Context& ctx, const Lookup& lookup, const Tensor& table);
+
 /// Reads the table into `out`, which has the lookup's shape and the table's dtype.
 void gather(const Context& ctx, const Lookup& lookup, const Tensor& table, Tensor& out);
 

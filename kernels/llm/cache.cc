@@ -65,6 +65,7 @@ Status check_cache_update(Context& ctx, const Tensor& value, const Tensor& cache
 }
 
 void update_cache(const Tensor& value, Tensor& cache, int64_t start) {
+  if (value.numel() == 0) return;
   const Around sizes(value, 1);
   for (size_t batch = 0; batch < sizes.outer; ++batch)
     copy_entries(value, cache, batch, 0, static_cast<size_t>(start), sizes.size);

@@ -217,7 +217,7 @@ Status group_norm_as(Context& ctx, const Norm& norm, size_t groups, size_t area)
           const size_t index = in_c_order ? n * groups + group : group * batch + n;
           store(&value, mutable_row_of(statistic, static_cast<ptrdiff_t>(index)), 1);
         };
-        save(*norm.mean, norm.input->numel() > 0 ? mean : 0);
+        save(*norm.mean, mean);
         save(*norm.rstd, rstd);
       }
     }
@@ -238,6 +238,12 @@ Status group_norm(Context& ctx, const Tensor& input, const Tensor* weight, const
   WICK_CHECK(ctx, groups > 0 && channels % groups == 0, InvalidArgument,
              "cannot split {} channels into {} groups", channels, groups);
   WICK_TRY(set_statistics(ctx, mean, rstd, {batch, groups}));
+  if (input.numel() == 0) {
+    return ctx.then([&mean, &rstd](Context& /*run*/) {
+      fill(0, mutable_row_of(mean), mean.numel());
+      fill(NAN, mutable_row_of(rstd), rstd.numel());
+    });
+  }
   const auto prepare = input.dtype() == DType::Float64 ? group_norm_as<double> : group_norm_as<float>;
   return prepare(ctx, norm, static_cast<size_t>(groups), static_cast<size_t>(area));
 }
