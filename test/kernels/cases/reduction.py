@@ -172,3 +172,10 @@ case(SEGMENTS, randn(3), "sum", lengths=values([1, 1, 0]), fails="add up to 2, b
 case(SEGMENTS, randn(2), "sum", lengths=values([3, -1]), fails="segment 0 runs from 0 to 3")
 case(SEGMENTS, randn(2, 2), "sum", lengths=values([2]), axis=1, fails="do not fit dimension 1")
 case(SEGMENTS, randn(2), "mode", lengths=values([1, 1]), fails="'mode' is unknown")
+
+# Variances whose squares, and then whose differences too, float32 cannot hold.
+HUGE = torch.tensor(
+    [[3e19, 0, 0, 0, 0], [1e30, -1e30, 0, 5e29, 0], [3e38, -3e38, 0, 0, 1e38], [1, 2, 3, 4, 6]]
+)
+for kind in ("var", "std"):
+    case(f"aten::{kind}_mean.correction_out", HUGE, [1])
