@@ -24,3 +24,11 @@ wick_library(wick_optimizer_seeds SOURCES ../optimizer/harness.cc ../optimizer/n
   PUBLIC wick_test_support wick_optimizer PRIVATE GTest::gtest)
 wick_compile_quickly(wick_optimizer_seeds)
 target_link_libraries(optimizer_fuzzer PRIVATE wick_optimizer_seeds)
+
+# Only the kernels' coverage should guide this one, and its own code runs for every input.
+set(support "${PROJECT_SOURCE_DIR}/test/kernels/support")
+target_sources(kernel_fuzzer PRIVATE ${support}/call_operator.cc ${support}/case_parser.cc ${support}/literal.cc)
+target_link_libraries(kernel_fuzzer PRIVATE GTest::gtest)
+target_compile_definitions(kernel_fuzzer PRIVATE WICK_HAS_SIMD=1)
+target_compile_options(kernel_fuzzer PRIVATE -fno-sanitize=undefined,float-cast-overflow
+                                             -fno-sanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)

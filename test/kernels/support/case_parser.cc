@@ -7,27 +7,6 @@
 namespace wick::test {
 namespace {
 
-constexpr struct {
-  const char* opening;
-  DType dtype;
-} kTensors[] = {
-    {"u8[", DType::UInt8},      {"i8[", DType::Int8},         {"i16[", DType::Int16},
-    {"i32[", DType::Int32},     {"i64[", DType::Int64},       {"f16[", DType::Float16},
-    {"f32[", DType::Float32},   {"f64[", DType::Float64},     {"c32[", DType::Complex32},
-    {"c64[", DType::Complex64}, {"c128[", DType::Complex128}, {"bool[", DType::Bool},
-    {"bf16[", DType::BFloat16}, {"u16[", DType::UInt16},      {"u32[", DType::UInt32},
-    {"u64[", DType::UInt64},
-};
-
-constexpr struct {
-  const char* opening;
-  Kind kind;
-} kLists[] = {{"i(", Kind::IntList},
-              {"d(", Kind::DoubleList},
-              {"b(", Kind::BoolList},
-              {"t(", Kind::TensorList},
-              {"o(", Kind::OptionalTensorList}};
-
 class Parser {
  public:
   explicit Parser(const std::string& line) : next_(line.c_str()) {}
@@ -105,10 +84,10 @@ class Parser {
   }
 
   Literal read_literal() {
-    for (const auto& [opening, dtype] : kTensors) {
+    for (const auto& [opening, dtype] : kTensorOpenings) {
       if (take(opening)) return read_tensor(dtype);
     }
-    for (const auto& [opening, kind] : kLists) {
+    for (const auto& [opening, kind] : kListOpenings) {
       if (!take(opening)) continue;
       Literal result = list(kind, {});
       for (; !take(")"); take(" ")) result.members.push_back(read_literal());
