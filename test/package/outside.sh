@@ -21,7 +21,7 @@ build_fetched() {
   shift
   local clone="$deps/wick-src" ccache
   ccache=$(setting WICK_CCACHE)
-  [[ ! -x $ccache ]] || launcher="env;CCACHE_BASEDIR=$clone;CCACHE_NOHASHDIR=1;$ccache"
+  [[ ! -x $ccache ]] || launcher="env;CCACHE_BASEDIR=$deps;CCACHE_NOHASHDIR=1;$ccache"
   quietly cmake -B "$build" -G Ninja "$@" -DWICK_GIT_URL="file://$work/origin" -DFETCHCONTENT_BASE_DIR="$deps" \
     -DCMAKE_BUILD_TYPE=Release -DWICK_WERROR="$(setting WICK_WERROR)" -DWICK_CACHE_DIR="$(setting WICK_CACHE_DIR)" \
     -DCMAKE_C_COMPILER_LAUNCHER="$launcher" -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher"
