@@ -94,6 +94,12 @@ void print(const wick::ValueView& value) {
   }
 }
 
+// The first method stands in where there is no "forward".
+std::string_view default_method(const wick::Module& module) {
+  const std::vector<std::string_view> names = module.method_names();
+  return names.empty() || module.method_info("forward") ? "forward" : names.front();
+}
+
 int fail(const wick::Error& error) {
   std::cerr << "error: " << error.message() << "\n";
   return 1;
@@ -108,7 +114,7 @@ int main(int argc, char** argv) {
   }
   auto module = wick::Module::load(argv[1]);
   if (!module) return fail(module.error());
-  const std::string_view method = argc > 2 ? argv[2] : "forward";
+  const std::string_view method = argc > 2 ? argv[2] : default_method(*module);
   const auto info = module->method_info(method);
   if (!info) return fail(info.error());
 
