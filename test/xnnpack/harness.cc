@@ -60,7 +60,7 @@ Fenced::Fenced(const std::vector<uint8_t>& bytes) : Fenced(bytes.size()) {
 
 Fenced::~Fenced() { munmap(pages_, mapped_); }
 
-Session::Session() { EXPECT_EQ(xnnpack_backend().open(session_, diag), Status::Ok); }
+Session::Session() { EXPECT_EQ(xnnpack_backend().open(nullptr, session_, diag), Status::Ok); }
 
 Delegate* Session::load(const std::vector<uint8_t>& payload) {
   const Fenced& stored = payloads_.emplace_back(payload);
