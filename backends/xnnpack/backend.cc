@@ -42,7 +42,14 @@ class Session final : public BackendSession {
     WICK_TRY(check_graph(graph, diag));
     // So that messages go on naming a node by its place in the payload.
     for (uint32_t i = 0; i < graph.nodes.size(); ++i) graph.nodes[i].debug_handle = i;
-    rewrite(graph, cpu_);
+    shared_.budget.set_limit(source.config.limits.delegate_bytes);
+    // A load that fails keeps nothing, so it spends a copy.
+    Budget budget = shared_.budget;
+    WICK_TRY(rewrite(graph, cpu_, budget, diag));
+    // Any number of delegates can name one payload.
+    WICK_TRY(budget.take(graph.values.size() * sizeof(Value) + graph.nodes.size() * sizeof(Node), "its graph",
+                         diag));
+    shared_.budget = budget;
     shared_.config = source.config;
     loaded = &delegates_.emplace_back(std::move(graph), shared_);
     return Status::Ok;

@@ -12,6 +12,13 @@ namespace {
 
 // Keeps XNNPACK's 32-bit arithmetic on windows from overflowing.
 constexpr int64_t kMaxExtent = (1 << 24) - 1;
+// And on the packed bytes of one output channel, in which it rounds each tap's channels up.
+constexpr int64_t kMaxFilterSlice = 1 << 28;
+constexpr int64_t kChannelRounding = 16;
+// XNNPACK's time to plan memory grows with the square of their number.
+constexpr size_t kMaxNodes = 32768;
+// Many values can name the same scales, and many nodes the same value, and each time they are all read.
+constexpr uint64_t kMaxScaleBytes = uint64_t{1} << 32;
 
 Status check_data(const Value& value, Diagnostic& diag) {
   int64_t count = value.shape.numel();
@@ -167,7 +174,12 @@ Status check_convolution(const Graph& graph, const Node& node, Diagnostic& diag)
              filter.rank() == 4 && filter.numel() > 0 && (!is_depthwise || filter[0] == 1) &&
                  node.groups > 0 && filter[output_channel_dim(node.kind, 0)] % node.groups == 0,
              InvalidProgram, "its filter cannot have shape {} with {} groups", filter, node.groups);
-  return check_window(node, filter[1], filter[2], diag);
+  WICK_TRY(check_window(node, filter[1], filter[2], diag));
+  const int64_t slice = filter[1] * filter[2] * ((is_depthwise ? 1 : filter[3]) + kChannelRounding);
+  WICK_CHECK(diag, slice <= kMaxFilterSlice, Unsupported,
+             "its filter has shape {}, so packs {} weights for each output channel, but may pack at most {}",
+             filter, slice, kMaxFilterSlice);
+  return Status::Ok;
 }
 
 Status check_members(const Graph& graph, const Node& node, Diagnostic& diag) {
@@ -189,6 +201,22 @@ Status check_members(const Graph& graph, const Node& node, Diagnostic& diag) {
 Status check_all_but_shapes(const Graph& graph, const Node& node, Diagnostic& diag) {
   WICK_TRY(check_types(graph, node, diag));
   return check_members(graph, node, diag);
+}
+
+Status check_size(const Graph& graph, Diagnostic& diag) {
+  WICK_CHECK(diag, graph.nodes.size() <= kMaxNodes, LimitExceeded,
+             "it has {} nodes, but may have at most {}.\nExport the model again with no partitioner.",
+             graph.nodes.size(), kMaxNodes);
+  uint64_t bytes = 0;
+  for (const Value& value : graph.values) bytes += value.quantization.scales.blob.bytes.size();
+  for (const Node& node : graph.nodes) {
+    for (const Id id : node.inputs) {
+      if (id < graph.values.size()) bytes += graph.values[id].quantization.scales.blob.bytes.size();
+    }
+  }
+  WICK_CHECK(diag, bytes <= kMaxScaleBytes, LimitExceeded,
+             "its values and nodes name {} bytes of scales, but may name at most {}", bytes, kMaxScaleBytes);
+  return Status::Ok;
 }
 
 // Follows the nodes in order, with all that is known before a run: ranks, and the sizes that
@@ -271,6 +299,7 @@ Status check_node(const Graph& graph, const Node& node, Diagnostic& diag) {
 }
 
 Status check_graph(const Graph& graph, Diagnostic& diag) {
+  WICK_TRY(check_size(graph, diag));
   Wiring wiring(graph, diag);
   for (Id id = 0; id < graph.values.size(); ++id) WICK_TRY_AT(diag, wiring.add_value(id), "value {}: ", id);
   for (size_t i = 0; i < graph.nodes.size(); ++i) {

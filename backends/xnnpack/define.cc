@@ -197,6 +197,14 @@ class NodeDefinition {
   uint32_t y_;
 };
 
+// XNNPACK drops a value that nothing reads, even if its node stays for another result and goes on writing
+// it. A copy counts as a reader, and is itself dropped.
+xnn_status keep_unread(xnn_subgraph_t subgraph, uint32_t id, const Shape& shape) {
+  uint32_t copy = kNoId;
+  const xnn_status status = define_value(subgraph, internal(Type::F32, shape), shape, kNoId, copy);
+  return status != xnn_status_success ? status : xnn_define_copy(subgraph, id, copy, 0);
+}
+
 }  // namespace
 
 Status status_of(xnn_status status, const char* what, Diagnostic& diag) {
@@ -240,6 +248,11 @@ Status define(const Graph& graph, const std::vector<Shape>& shapes, Subgraph& su
   for (const Node& node : graph.nodes) {
     WICK_TRY_AT(diag, status_of(NodeDefinition(created, node, ids).define(graph, shapes), "define it", diag),
                 "node {} ({}): ", node.debug_handle, info_of(node.kind).name);
+    if (node.kind != NodeKind::ArgMaxPool) continue;
+    for (const Id id : {node.output, node.indices}) {
+      if (uses[id] > 1 || graph.values[id].role == Role::Output) continue;
+      WICK_TRY(status_of(keep_unread(created, ids[id], shapes[id]), "keep a result", diag));
+    }
   }
   return Status::Ok;
 }

@@ -61,7 +61,10 @@ void widen_in_place(Tensor& tensor) {
 }  // namespace
 
 GraphDelegate::GraphDelegate(Graph graph, Shared& shared)
-    : graph_(std::move(graph)), runtime_(graph_, shared), data_(graph_.values.size()) {
+    : graph_(std::move(graph)),
+      budget_(shared.budget),
+      runtime_(graph_, shared),
+      data_(graph_.values.size()) {
   const std::vector<bool> is_indices = find_indices(graph_);
   shapes_.reserve(graph_.values.size());
   for (Id id = 0; id < graph_.values.size(); ++id) {
@@ -164,7 +167,10 @@ Status GraphDelegate::run(Context& ctx, const Args& args) {
     // An output too, since a softmax, a mean and a large pool read back what they have written.
     if (tensor.numel() == 0 || can_be_overread(tensor)) continue;
     std::vector<uint8_t>& copy = argument.padded_copy;
-    copy.resize(std::max(copy.size(), tensor.nbytes() + kOverreadBytes));
+    if (const size_t needed = tensor.nbytes() + kOverreadBytes; needed > copy.size()) {
+      WICK_TRY(budget_.take(needed - copy.size(), "a padded copy of an argument", diagnostic_of(ctx)));
+      copy.resize(needed);
+    }
     data = copy.data();
     if (!argument.is_output) std::memcpy(data, tensor.data(), tensor.nbytes());
   }

@@ -38,6 +38,7 @@ class GraphDelegate final : public Delegate {
   bool is_prepared_for(const Args& args) const;
 
   Graph graph_;
+  Budget& budget_;
   Runtime runtime_;
   std::vector<Argument> arguments_;
   size_t argument_count_ = 0;

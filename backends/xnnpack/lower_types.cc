@@ -14,7 +14,11 @@ namespace {
 
 class Lowering {
  public:
-  Lowering(Graph& graph, Cpu cpu) : graph_(graph), cpu_(cpu) {}
+  Lowering(Graph& graph, Cpu cpu, Budget& budget, Diagnostic& diag)
+      : graph_(graph), cpu_(cpu), budget_(budget), diag_(diag) {}
+
+  /// Once the budget has run out, constants are left as they are, and the graph is of no use.
+  Status status() const { return status_; }
 
   void lower(Node node) {
     handle_ = node.debug_handle;
@@ -32,6 +36,12 @@ class Lowering {
 
  private:
   const Value& value(Id id) const { return graph_.values[id]; }
+
+  bool can_convert(Id id, size_t element_bytes) {
+    const uint64_t bytes = static_cast<uint64_t>(value(id).shape.numel()) * element_bytes;
+    if (status_ == Status::Ok) status_ = budget_.take(bytes, "a constant in another type", diag_);
+    return status_ == Status::Ok;
+  }
 
   // Without its bias, a layer of float inputs can keep its weights quantized.
   bool has_bias_to_add_apart(const Node& node) const {
@@ -67,7 +77,8 @@ class Lowering {
   void adapt_integer_weights(Node& node) {
     const bool is_static = is_int8(value(node.inputs[0]).type);
     const Value& filter = value(node.inputs[1]);
-    if (filter.type == Type::QCInt4 && (is_static || node.flags != 0 || filter.shape[1] % 2 != 0)) {
+    if (filter.type == Type::QCInt4 && (is_static || node.flags != 0 || filter.shape[1] % 2 != 0) &&
+        can_convert(node.inputs[1], 1)) {
       node.inputs[1] = graph_.add(to_int8(filter));
     }
     if (is_static && node.inputs.size() > 2) retype_bias(node);
@@ -83,8 +94,8 @@ class Lowering {
                              filter.shape[filter.quantization.channel_dim] == bias.shape.numel();
     if ((bias.type != Type::QInt32 && bias.type != Type::QCInt32) || !(per_channel || is_int8(filter.type)))
       return;
+    if (scale_count(filter) == 0 || !can_convert(node.inputs[2], sizeof(float))) return;
     std::vector<float> scales(scale_count(filter));
-    if (scales.empty()) return;
     for (size_t i = 0; i < scales.size(); ++i) {
       scales[i] =
           std::clamp(value(node.inputs[0]).quantization.scale * scale_at(filter, i), FLT_MIN, FLT_MAX);
@@ -104,7 +115,7 @@ class Lowering {
     if (value(id).type == Type::F32) return id;
     const auto [entry, is_new] = as_float_.try_emplace(id);
     if (is_new && value(id).role == Role::Constant) {
-      entry->second = graph_.add(to_float32(value(id)));
+      entry->second = can_convert(id, sizeof(float)) ? graph_.add(to_float32(value(id))) : id;
     } else if (is_new) {
       entry->second = graph_.add(internal(Type::F32, value(id).shape));
       convert(id, entry->second);
@@ -114,6 +125,9 @@ class Lowering {
 
   Graph& graph_;
   Cpu cpu_;
+  Budget& budget_;
+  Diagnostic& diag_;
+  Status status_ = Status::Ok;
   uint32_t handle_ = 0;
   std::unordered_map<Id, Id> as_float_;
   std::unordered_map<Id, Id> unquantized_;  // What each QDInt8 value was made from.
@@ -132,9 +146,13 @@ Node split_off_bias(Graph& graph, Node& layer) {
   return sum;
 }
 
-void lower_types(Graph& graph, Cpu cpu) {
-  Lowering lowering(graph, cpu);
-  for (Node& node : std::exchange(graph.nodes, {})) lowering.lower(std::move(node));
+Status lower_types(Graph& graph, Cpu cpu, Budget& budget, Diagnostic& diag) {
+  Lowering lowering(graph, cpu, budget, diag);
+  for (Node& node : std::exchange(graph.nodes, {})) {
+    lowering.lower(std::move(node));
+    WICK_TRY(lowering.status());
+  }
+  return Status::Ok;
 }
 
 }  // namespace wick::xnn

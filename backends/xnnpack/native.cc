@@ -19,6 +19,16 @@ bool survives_float16(Range range) {
   return max - min > std::max({std::abs(min), std::abs(max), 0x1p-14F}) * 0x1p-9F;
 }
 
+// And it asserts that the ends of an 8-bit range differ.
+bool survives_int8(Range range, const Value& result) {
+  const float least = result.type == Type::QInt8 ? -128 : 0;
+  const auto level = [&](float number) {
+    const Quantization& q = result.quantization;
+    return std::clamp(number / q.scale + static_cast<float>(q.zero_point), least, least + 255);
+  };
+  return level(range.max) - level(range.min) > 1;
+}
+
 bool is_native_convert(const Value& from, const Value& to) {
   if (is_int8(from.type) && from.type == to.type) {
     return within(from.quantization.scale / to.quantization.scale, 0x1p-8F, 0x1p7F);
@@ -121,6 +131,7 @@ bool is_native(const Graph& graph, const Node& node, Cpu cpu) {
       !(cpu.has_float16 && is_native_float16(node.kind) && survives_float16(node.range))) {
     return false;
   }
+  if (is_int8(y.type) && !survives_int8(node.range, y)) return false;
   if (has_filter(node.kind)) return is_native_filter(graph, node);
   for (const Id id : node.inputs) {
     if (graph.values[id].type != y.type) return false;

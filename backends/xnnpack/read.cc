@@ -214,6 +214,17 @@ class Reader {
     return Status::Ok;
   }
 
+  // Many values can name one key or one list of scales, and each gets a copy.
+  Status count_copy(size_t bytes) {
+    constexpr uint64_t kMostPerByte = 16;
+    copied_bytes_ += bytes;
+    WICK_CHECK(
+        diag_, copied_bytes_ <= kMostPerByte * payload_.bytes.size(), LimitExceeded,
+        "the values so far name {} bytes of keys and scales, which is over {} times the payload's size",
+        copied_bytes_, kMostPerByte);
+    return Status::Ok;
+  }
+
   Status read_constant(uint32_t index, Data& data) {
     const Tables<wire::Buffer> buffers(root_->buffers());
     const Tables<wire::Constant> constants(root_->constants());
@@ -225,6 +236,7 @@ class Reader {
       return Status::Ok;
     }
     const wire::Constant& entry = constants[index];
+    WICK_TRY(count_copy(text_of(entry.key()).size()));
     data.key = text_of(entry.key());
     Blob holder = blob_within(payload_, constants_);
     if (!data.key.empty()) WICK_TRY(named_data_->find(data.key, holder, diag_));
@@ -262,6 +274,7 @@ class Reader {
       if (group->constant() != 0) {
         WICK_TRY(read_constant(group->constant(), result.scales));
       } else {
+        WICK_TRY(count_copy(span_of(group->scales()).size() * sizeof(float)));
         result.scales = to_bfloat16(span_of(group->scales()));
       }
     }
@@ -362,6 +375,7 @@ class Reader {
   const wire::Graph* root_ = nullptr;
   bool has_header_ = false;
   Bytes constants_;
+  uint64_t copied_bytes_ = 0;
   std::unordered_map<uint32_t, Id> ids_;
 };
 

@@ -129,23 +129,26 @@ void split_ranges(Graph& graph) {
   }
 }
 
-void make_readable(Data& data, size_t alignment, bool needs_padding) {
+Status make_readable(Data& data, size_t alignment, bool needs_padding, Budget& budget, Diagnostic& diag) {
   const Bytes bytes = data.blob.bytes;
-  if (is_aligned(bytes.data(), alignment) && (data.blob.padded || !needs_padding)) return;
+  if (is_aligned(bytes.data(), alignment) && (data.blob.padded || !needs_padding)) return Status::Ok;
+  WICK_TRY(budget.take(bytes.size(), "a copy of a constant", diag));
   data = Data::copy(bytes.data(), bytes.size());
+  return Status::Ok;
 }
 
 // Kernels read past the end of their operands, but packing does not.
-void make_constants_readable(Graph& graph) {
+Status make_constants_readable(Graph& graph, Budget& budget, Diagnostic& diag) {
   for (const Node& node : graph.nodes) {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       Value& value = graph.values[node.inputs[i]];
       if (value.role != Role::Constant) continue;
       const auto alignment = static_cast<size_t>(bits_of(value.type) + 7) / 8;
-      make_readable(value.data, alignment, i == 0 || !packs_weights(graph, node));
-      make_readable(value.quantization.scales, alignof(float), false);
+      WICK_TRY(make_readable(value.data, alignment, i == 0 || !packs_weights(graph, node), budget, diag));
+      WICK_TRY(make_readable(value.quantization.scales, alignof(float), false, budget, diag));
     }
   }
+  return Status::Ok;
 }
 
 void release_unused_constants(Graph& graph) {
@@ -172,15 +175,15 @@ void drop_dead_nodes(Graph& graph) {
   graph.nodes = std::move(live);
 }
 
-void rewrite(Graph& graph, Cpu cpu) {
+Status rewrite(Graph& graph, Cpu cpu, Budget& budget, Diagnostic& diag) {
   drop_dead_nodes(graph);
   replace_kinds(graph);
   fuse(graph);
-  lower_types(graph, cpu);
+  WICK_TRY(lower_types(graph, cpu, budget, diag));
   split_ranges(graph);
   drop_dead_nodes(graph);
   release_unused_constants(graph);
-  make_constants_readable(graph);
+  return make_constants_readable(graph, budget, diag);
 }
 
 }  // namespace wick::xnn

@@ -5,23 +5,24 @@
 
 #include <vector>
 
+#include "backends/xnnpack/budget.h"
 #include "backends/xnnpack/graph.h"
 #include "backends/xnnpack/native.h"
 
 namespace wick::xnn {
 
-/// All that holds for any shapes, once, at load.
-void rewrite(Graph& graph, Cpu cpu);
+/// All that holds for any shapes, once, at load. The constants that it makes come out of `budget`.
+Status rewrite(Graph& graph, Cpu cpu, Budget& budget, Diagnostic& diag);
 
 /// One step of rewrite(): afterwards every node is native.
-void lower_types(Graph& graph, Cpu cpu);
+Status lower_types(Graph& graph, Cpu cpu, Budget& budget, Diagnostic& diag);
 
 /// Takes the bias and the range off a float layer, and returns the Add that follows it with them. Neither
 /// node is added to the graph. XNNPACK would scale the bias along with quantized weights.
 Node split_off_bias(Graph& graph, Node& layer);
 
-/// Whether the graph has, at these shapes, what XNNPACK cannot take: an empty value, or an argmax
-/// of one pixel.
+/// Whether the graph has, at these shapes, what XNNPACK cannot take: an empty value, an argmax
+/// of one pixel, an image that is too small for its padding, or computed weights that end within a tile.
 bool needs_specializing(const Graph& graph, const std::vector<Shape>& shapes);
 
 /// Removes those. The graph then holds only for these shapes, to which its new values' are added.

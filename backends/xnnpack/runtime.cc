@@ -1,7 +1,9 @@
 #include "backends/xnnpack/runtime.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "backends/xnnpack/costs.h"
 #include "backends/xnnpack/kinds.h"
 #include "backends/xnnpack/rewrite.h"
 #include "backends/xnnpack/shapes.h"
@@ -13,9 +15,6 @@ namespace {
 
 // XNNPACK knows this flag, but does not publish it. rewrite() does the fusing that pays.
 constexpr uint32_t kNoOperatorFusion = 0x80000000;
-
-// Four bytes for each must fit the address space with room to spare.
-constexpr int64_t kMaxElements = std::min<int64_t>(INT32_MAX, PTRDIFF_MAX / 8);
 
 // XNNPACK does not resize an argmax's indices, the scratch of a mean that is not float32, or the
 // scales of a dynamically quantized image.
@@ -46,23 +45,6 @@ std::vector<int64_t> list_assumptions(const Graph& graph, const std::vector<Shap
   return assumptions;
 }
 
-// In multiply-adds, of which a core does about 40,000 in a microsecond.
-double estimate_work(const Node& node, const std::vector<Shape>& shapes) {
-  constexpr double kPerElementMoved = 4;
-  const auto count = [&](Id id) { return static_cast<double>(shapes[id].numel()); };
-  double work = count(node.output) * kPerElementMoved;
-  for (const Id id : node.inputs) work += count(id) * kPerElementMoved;
-  const Shape& x = shapes[node.inputs[0]];
-  if (node.kind == NodeKind::BatchMatMul || node.kind == NodeKind::FullyConnected) {
-    work += count(node.output) * static_cast<double>(x[x.rank() - 1]);
-  } else if (is_conv(node.kind)) {
-    const Shape& image = node.kind == NodeKind::TransposedConv ? x : shapes[node.output];
-    work += count(node.inputs[1]) * static_cast<double>(image.numel()) /
-            static_cast<double>(std::max<int64_t>(image[3], 1));
-  }
-  return work;
-}
-
 // Waking the threads takes tens of microseconds, and each node then costs a hand-over.
 bool gains_from_threads(const Graph& graph, const std::vector<Shape>& shapes) {
   constexpr double kToWake = 1e6;
@@ -80,12 +62,7 @@ Runtime::Runtime(const Graph& graph, Shared& shared)
 Status Runtime::infer(std::vector<Shape>& shapes, Diagnostic& diag) const {
   for (const Node& node : graph_.nodes) {
     Status status = infer_shape(node, shapes, diag);
-    const int64_t count = shapes[node.output].numel();
-    if (status == Status::Ok && (count < 0 || count > kMaxElements)) {
-      status =
-          WICK_FAIL(diag, LimitExceeded, "its result would have shape {}, but may have at most {} elements",
-                    shapes[node.output], kMaxElements);
-    }
+    if (status == Status::Ok) status = check_cost(node, shapes, diag);
     if (status == Status::InvalidArgument) {
       WICK_MESSAGE(Append, diag,
                    ".\nPass inputs of the exported sizes, and vary only the dimensions that were "
@@ -122,13 +99,33 @@ std::vector<Shape> Runtime::with_headroom(const std::vector<Shape>& shapes) cons
   }
   // Sizes that must go together may not have grown together.
   Diagnostic ignored;
-  return infer(grown, ignored) == Status::Ok ? grown : shapes;
+  if (infer(grown, ignored) != Status::Ok) return shapes;
+  // Nor may headroom take what other delegates could need.
+  const Footprint footprint = estimate_memory(graph_, grown, pthreadpool_get_threads_count(pool_));
+  return shared_.budget.has_room_for(footprint.workspace * 2 + footprint.operators) ? grown : shapes;
+}
+
+// No run within these shapes takes more.
+Status Runtime::take_memory(const Graph& graph, const std::vector<Shape>& shapes, Diagnostic& diag) {
+  const Footprint footprint = estimate_memory(graph, shapes, pthreadpool_get_threads_count(pool_));
+  WICK_TRY(shared_.budget.take(footprint.operators, "operators and their tables of pixels", diag));
+  owned_bytes_ = footprint.operators;
+  if (footprint.workspace <= shared_.workspace_bytes) return Status::Ok;
+  WICK_TRY(shared_.budget.take(footprint.workspace - shared_.workspace_bytes, "more workspace", diag));
+  shared_.workspace_bytes = footprint.workspace;
+  return Status::Ok;
+}
+
+void Runtime::discard() {
+  runtime_.reset();
+  shared_.budget.give_back(std::exchange(owned_bytes_, 0));
 }
 
 Status Runtime::build(const Graph& graph, const std::vector<Shape>& shapes, Diagnostic& diag) {
   externals_.clear();
   bound_.clear();
   if (graph.nodes.empty()) return Status::Ok;
+  WICK_TRY(take_memory(graph, shapes, diag));
   Subgraph subgraph;
   WICK_TRY(define(graph, shapes, subgraph, externals_, diag));
   for (uint32_t i = 0; i < externals_.size(); ++i) bound_.push_back({i, nullptr});
@@ -136,11 +133,11 @@ Status Runtime::build(const Graph& graph, const std::vector<Shape>& shapes, Diag
       kNoOperatorFusion | (shared_.config.tracer != nullptr ? XNN_FLAG_BASIC_PROFILING : 0);
   xnn_runtime_t created = nullptr;
   const xnn_status status =
-      xnn_create_runtime_v4(subgraph.get(), shared_.weights.begin(graph, shared_.config),
+      xnn_create_runtime_v4(subgraph.get(), shared_.weights.begin(graph, shared_.config, diag),
                             shared_.workspace.get(), pool_, flags, &created);
   runtime_.reset(created);
-  return status_of(shared_.weights.ran_out() ? xnn_status_out_of_memory : status, "create its operators",
-                   diag);
+  WICK_TRY(shared_.weights.status());
+  return status_of(status, "create its operators", diag);
 }
 
 Status Runtime::fit(const std::vector<Shape>& shapes, pthreadpool* pool, Diagnostic& diag) {
@@ -148,13 +145,16 @@ Status Runtime::fit(const std::vector<Shape>& shapes, pthreadpool* pool, Diagnos
   std::vector<int64_t> assumptions = list_assumptions(graph_, shapes);
   if (runtime_ == nullptr || !is_reshapable_ || is_special || specialized_ != nullptr || pool != pool_ ||
       assumptions != assumptions_ || !has_room_for(shapes)) {
-    runtime_.reset();
+    discard();
     pool_ = pool;
     assumptions_ = std::move(assumptions);
     std::vector<Shape> declared = is_reshapable_ && !is_special ? with_headroom(shapes) : shapes;
     specialized_ = is_special ? std::make_unique<Graph>(graph_) : nullptr;
-    if (is_special) specialize(*specialized_, declared);
-    if (is_special) specialized_shapes_ = declared;
+    if (is_special) {
+      specialize(*specialized_, declared);
+      for (const Node& node : specialized_->nodes) WICK_TRY(check_cost(node, declared, diag));
+      specialized_shapes_ = declared;
+    }
     room_.clear();
     for (Id id = 0; id < graph_.values.size(); ++id) {
       if (graph_.values[id].role != Role::Input) continue;
@@ -189,9 +189,13 @@ Status Runtime::fit(const std::vector<Shape>& shapes, pthreadpool* pool, Diagnos
 Status Runtime::reshape(const std::vector<Shape>& shapes, ThreadPool* threads, Diagnostic& diag) {
   const bool uses_threads = threads != nullptr && threads->size() > 1 && gains_from_threads(graph_, shapes);
   is_set_up_ = false;
+  const uint64_t workspace_bytes = shared_.workspace_bytes;
   const Status status = fit(shapes, uses_threads ? threads->handle() : nullptr, diag);
+  if (status == Status::Ok) return status;
   // When the workspace moves, XNNPACK sets up all its runtimes again, and a broken one would fail that.
-  if (status != Status::Ok) runtime_.reset();
+  discard();
+  shared_.budget.give_back(shared_.workspace_bytes - workspace_bytes);
+  shared_.workspace_bytes = workspace_bytes;
   return status;
 }
 

@@ -8,6 +8,7 @@
 #include <wick/method.h>
 #include <wick/tracer.h>
 
+#include "backends/xnnpack/budget.h"
 #include "backends/xnnpack/define.h"
 #include "backends/xnnpack/graph.h"
 #include "backends/xnnpack/weights_cache.h"
@@ -17,7 +18,9 @@ namespace wick::xnn {
 /// What the delegates of one method share.
 struct Shared {
   std::unique_ptr<xnn_workspace, Deleter<xnn_release_workspace>> workspace;
-  WeightsCache weights;
+  Budget budget;
+  uint64_t workspace_bytes = 0;  ///< Its share of the budget.
+  WeightsCache weights{budget};
   MethodConfig config;
 };
 
@@ -39,6 +42,8 @@ class Runtime {
  private:
   bool has_room_for(const std::vector<Shape>& shapes) const;
   std::vector<Shape> with_headroom(const std::vector<Shape>& shapes) const;
+  Status take_memory(const Graph& graph, const std::vector<Shape>& shapes, Diagnostic& diag);
+  void discard();
   Status build(const Graph& graph, const std::vector<Shape>& shapes, Diagnostic& diag);
   Status fit(const std::vector<Shape>& shapes, pthreadpool* pool, Diagnostic& diag);
 
@@ -47,6 +52,7 @@ class Runtime {
   bool is_reshapable_;
 
   std::unique_ptr<xnn_runtime, Deleter<xnn_delete_runtime>> runtime_;  // Null if there is nothing to do.
+  uint64_t owned_bytes_ = 0;                                           // Its share of the budget.
   std::vector<Id> externals_;
   std::vector<xnn_external_value> bound_;
   bool is_set_up_ = false;

@@ -8,7 +8,8 @@
 namespace wick::xnn {
 namespace {
 
-constexpr int64_t kMaxImageSize = (1 << 24) - 1;
+// XNNPACK finds a resize's pixels in float32, and beyond this, rounding can take it outside the image.
+constexpr int64_t kMaxImageSize = (1 << 22) - 1;
 
 bool agree(int64_t a, int64_t b) { return a == b || a == kUnknown || b == kUnknown; }
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "backends/xnnpack/blocks.h"
 #include "backends/xnnpack/kinds.h"
@@ -41,7 +42,7 @@ size_t without_throwing(bool& ran_out, Step step) {
 
 }  // namespace
 
-WeightsCache::WeightsCache() {
+WeightsCache::WeightsCache(Budget& budget) : budget_(budget) {
   using Asked = const xnn_weights_cache_look_up_key*;
   provider_.context = this;
   provider_.look_up = [](void* self, Asked asked) {
@@ -64,12 +65,19 @@ WeightsCache::WeightsCache() {
   provider_.delete_cache = [](void* /*self*/) { return xnn_status_success; };
 }
 
-xnn_weights_cache_t WeightsCache::begin(const Graph& graph, const MethodConfig& config) {
+xnn_weights_cache_t WeightsCache::begin(const Graph& graph, const MethodConfig& config, Diagnostic& diag) {
   graph_ = &graph;
   config_ = &config;
+  diag_ = &diag;
   next_node_ = 0;
   ran_out_ = false;
+  verdict_ = Status::Ok;
   return &provider_;
+}
+
+Status WeightsCache::status() const {
+  WICK_CHECK(*diag_, !ran_out_, OutOfMemory, "XNNPACK has too little memory to create its operators");
+  return verdict_;
 }
 
 // XNNPACK creates the nodes in order, and each one's turn ends when it finds or inserts its weights.
@@ -115,16 +123,28 @@ size_t WeightsCache::look_up(const xnn_weights_cache_look_up_key& asked) {
 void* WeightsCache::reserve(size_t bytes) {
   // After a failure, weights could be filed under another node.
   if (ran_out_) return nullptr;
+  drop_reserved();
+  verdict_ = budget_.take(bytes, "packed weights", *diag_);
+  if (verdict_ != Status::Ok) return nullptr;
+  reserved_bytes_ = bytes;
   reserved_.reset(allocate_block(kPackedAlignment, bytes + XNN_EXTRA_BYTES));
   return reserved_.get();
+}
+
+void WeightsCache::drop_reserved() {
+  reserved_.reset();
+  budget_.give_back(std::exchange(reserved_bytes_, 0));
 }
 
 // Depthwise and transposed convolutions pack before they look, so the key may be there already.
 size_t WeightsCache::insert(const xnn_weights_cache_look_up_key& asked) {
   const Node* node = find_node(asked);
   Memory& entry = packed_[key_of(node, asked)];
-  if (entry == nullptr) entry = std::move(reserved_);
-  reserved_.reset();
+  if (entry == nullptr) {
+    entry = std::move(reserved_);
+    reserved_bytes_ = 0;
+  }
+  drop_reserved();
   if (node != nullptr) {
     ++next_node_;
     const Data& filter = graph_->values[node->inputs[1]].data;

@@ -11,6 +11,7 @@
 
 #include <wick/method.h>
 
+#include "backends/xnnpack/budget.h"
 #include "backends/xnnpack/graph.h"
 
 namespace wick::xnn {
@@ -22,14 +23,15 @@ namespace wick::xnn {
 /// cache is told which nodes are about to be created, and makes its keys from them.
 class WeightsCache {
  public:
-  WeightsCache();
+  /// Borrows the budget.
+  explicit WeightsCache(Budget& budget);
   WeightsCache(const WeightsCache&) = delete;
   WeightsCache& operator=(const WeightsCache&) = delete;
 
   /// The cache to create one runtime of `graph` with. The graph's constants must live as long as this.
-  xnn_weights_cache_t begin(const Graph& graph, const MethodConfig& config);
-  /// Whether memory has run out since then, in which case that runtime is of no use.
-  bool ran_out() const { return ran_out_; }
+  xnn_weights_cache_t begin(const Graph& graph, const MethodConfig& config, Diagnostic& diag);
+  /// Whether memory or the budget has run out since then, in which case that runtime is of no use.
+  Status status() const;
 
  private:
   struct Free {
@@ -42,18 +44,23 @@ class WeightsCache {
   Key key_of(const Node* node, const xnn_weights_cache_look_up_key& asked) const;
   size_t look_up(const xnn_weights_cache_look_up_key& asked);
   void* reserve(size_t bytes);
+  void drop_reserved();
   size_t insert(const xnn_weights_cache_look_up_key& asked);
 
+  Budget& budget_;
   xnn_weights_cache_provider provider_{};
   std::map<Key, Memory> packed_;
   Memory reserved_;
+  size_t reserved_bytes_ = 0;
 
   // Valid while a runtime is being created.
   const Graph* graph_ = nullptr;
   const MethodConfig* config_ = nullptr;
+  Diagnostic* diag_ = nullptr;
   size_t next_node_ = 0;
   size_t last_found_ = 0;
   bool ran_out_ = false;
+  Status verdict_ = Status::Ok;  // The budget's.
 };
 
 }  // namespace wick::xnn

@@ -1,5 +1,6 @@
 // Graphs that XNNPACK would refuse, or get wrong, if it were given them as they are. The mixes of types
 // that it lacks, and pools of one pixel, are in nodes_test.cc.
+#include "backends/xnnpack/kinds.h"
 #include "test/xnnpack/harness.h"
 
 namespace wick::xnn::test {
@@ -27,6 +28,56 @@ TEST(Hazards, ClampLeavesItsProducersPaddingAlone) {
       clamp(net, result, range);
       EXPECT_TRUE(works(net.finish())) << static_cast<int>(kind) << " from " << range.min;
     }
+  }
+}
+
+// Most of these images are smaller than their window, their padding or their stride.
+TEST(Hazards, AnyWindowOnATinyImage) {
+  std::mt19937 random(1);
+  const auto below = [&](uint32_t limit) { return static_cast<uint32_t>(random() % limit); };
+  for (const NodeKind kind : {K::Conv, K::DepthwiseConv, K::TransposedConv, K::AveragePool, K::MaxPool}) {
+    for (int ran = 0; ran < 200;) {
+      Window window;
+      for (WindowAxis* axis : {&window.height, &window.width}) {
+        const uint32_t size = 1 + below(7);
+        *axis = {size, 1 + below(size), below(6) == 0 ? 2U : 1U, below(size), below(size)};
+        if (kind == K::TransposedConv) axis->adjustment = below(axis->stride);
+      }
+      const auto& [h, w] = window;
+      const Type type = ran % 4 == 0 ? T::F16 : ran % 4 == 1 ? T::QInt8 : T::F32;
+      Net net;
+      std::vector<Id> in{net.input(type, {2, 1 + below(5), 1 + below(5), 2})};
+      if (is_conv(kind))
+        in.push_back(net.weights({type, 0.01F, 0}, {kind == K::DepthwiseConv ? 1 : 3, h.size, w.size, 2}));
+      net.graph.values[net.add(kind, in, {type, 0.25F})].shape = {1, 1, 1, 1};
+      net.last().groups = kind == K::DepthwiseConv ? 2 : 1;
+      net.last().window = window;
+      net.last().range = {-1.5F, 1.75F};
+      Diagnostic ignored;
+      if (check_node(net.graph, net.last(), ignored) != Status::Ok) continue;
+      EXPECT_TRUE(works(net.finish())) << info_of(kind).name << ", case " << ran;
+      ++ran;
+    }
+  }
+}
+
+// The first run leaves the workspace full of numbers.
+TEST(Hazards, ComputedWeightsThatEndWithinATile) {
+  for (const uint32_t flags : {0U, kTransposed}) {
+    const auto weights = [&](int64_t depth) { return flags != 0 ? Sizes{depth, 2} : Sizes{2, depth}; };
+    Net net;
+    net.add(K::FullyConnected, {net.input(T::F32, {3, 8}), net.input(T::F32, weights(8))});
+    net.last().flags = flags;
+    EXPECT_TRUE(works(net.finish(), {{}, {{3, 5}, weights(5)}, {{3, 2}, weights(2)}})) << flags;
+  }
+}
+
+TEST(Hazards, ArgMaxWithAResultThatNothingReads) {
+  for (const bool keeps_indices : {false, true}) {
+    Net net;
+    net.add(K::ArgMaxPool, {net.input(T::F32, {1, 4, 6, 3})});
+    net.last().window = {{2}, {3}};
+    EXPECT_TRUE(works(net.finish({keeps_indices ? net.last().indices : net.last().output})));
   }
 }
 

@@ -18,11 +18,12 @@ testing::AssertionResult works_anywhere(Net& net, const std::vector<std::vector<
   const auto is_half = [](const Value& value) { return value.type == T::F16; };
   if (!here || std::none_of(net.graph.values.begin(), net.graph.values.end(), is_half)) return here;
   Graph lowered = net.graph;
-  rewrite(lowered, Cpu{false});
+  Session session;
+  Budget budget;
+  EXPECT_EQ(rewrite(lowered, Cpu{false}, budget, session.diag), Status::Ok);
   for (const Node& node : lowered.nodes) {
     EXPECT_TRUE(node.kind == K::Convert || is_movement(node.kind) || !is_half(lowered.values[node.output]));
   }
-  Session session;
   Delegate* delegate = session.load(lowered);
   if (delegate == nullptr) return testing::AssertionFailure() << session.message();
   return gives_reference(session, *delegate, net) << " without float16";
