@@ -10,6 +10,7 @@
 #include "runtime/program_internals.h"
 #include "schema/xnnpack_generated.h"
 #include "test/xnnpack/harness.h"
+#include "test/xnnpack/legacy_payload.h"
 
 namespace wick::xnn::test {
 namespace {
@@ -290,8 +291,6 @@ TEST(Payload, AnyChangedByteGivesAResultOrAMessage) {
   EXPECT_GT(std::min(results, messages), 1000);
 }
 
-// Before there was a header, the graph held its constants, group scales were floats, and an input said
-// for itself that it was to be quantized.
 TEST(Payload, LegacyFormRuns) {
   Net net;
   const Id rows = net.add(K::Convert, {net.input(T::F32, {2, 32})}, T::QDInt8);
@@ -304,28 +303,9 @@ TEST(Payload, LegacyFormRuns) {
         static_cast<float>(decode(internal(T::BF16, {}), &filter.quantization.scales.blob.bytes[2 * i]));
   }
 
-  flatbuffers::FlatBufferBuilder b;
-  const auto tensor = [&](Type type, const std::vector<uint32_t>& dims, uint32_t id, uint32_t flags) {
-    return wire::CreateTensorDirect(b, static_cast<int16_t>(type), 2, &dims, flags == 0 ? 1 : 0, id, flags,
-                                    id, flags == kInputFlag ? static_cast<int16_t>(T::QInt8) : 0);
-  };
-  const auto grouped =
-      wire::CreateQuantizedTensor(b, tensor(T::QBInt4, {3, 32}, 7, 0), wire::Scheme::PerGroup,
-                                  wire::CreatePerGroupDirect(b, &scales, 0, 32).Union());
-  const std::vector values{
-      wire::CreateValue(b, wire::ValueBody::Tensor, tensor(T::F32, {2, 32}, 0, kInputFlag).Union()),
-      wire::CreateValue(b, wire::ValueBody::QuantizedTensor, grouped.Union()),
-      wire::CreateValue(b, wire::ValueBody::Tensor, tensor(T::F32, {2, 3}, 1, kOutputFlag).Union())};
-  const std::vector nodes{
-      wire::CreateNode(b, wire::Op::FullyConnected, wire::CreateDense(b, 0, 7, kNoId, 1).Union())};
-  const Payload nibbles(filter.data.blob.bytes.begin(), filter.data.blob.bytes.end());
-  const std::vector buffers{wire::CreateBuffer(b), wire::CreateBufferDirect(b, &nibbles)};
-  b.Finish(wire::CreateGraphDirect(b, "0", &nodes, &values, 2, nullptr, nullptr, &buffers), "XN00");
-  Payload payload(b.GetBufferPointer(), b.GetBufferPointer() + b.GetSize());
-  payload.resize((payload.size() + 7) / 8 * 8);
-
+  const Bytes nibbles = filter.data.blob.bytes;
   Session session;
-  Delegate* delegate = session.load(payload);
+  Delegate* delegate = session.load(legacy_payload({nibbles.begin(), nibbles.end()}, scales));
   ASSERT_NE(delegate, nullptr) << session.message();
   EXPECT_TRUE(gives_reference(session, *delegate, net));
 }
