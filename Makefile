@@ -51,6 +51,23 @@ fuzzers:
 
 check-all: test lint core-check asan conformance examples peer
 
+.PHONY: aarch64 aarch64-bundle aarch64-configure mobile-check
+aarch64: aarch64-configure
+	cmake --build --preset aarch64
+	ctest --preset aarch64 --parallel 2
+
+aarch64-bundle: aarch64-configure venv
+	cmake --build --preset aarch64 --target wick_cli
+	$(PYTHON) -m wick_tools.inspector.emulated --wick build/aarch64/wick
+
+aarch64-configure:
+	@tools/need.sh cmake ninja g++ python3 aarch64-linux-gnu-g++ qemu-aarch64 --optional ccache
+	cmake --preset aarch64 --log-level=WARNING $(CMAKE_ARGS)
+
+mobile-check:
+	@tools/need.sh cmake ninja g++ python3 clang-14 lld armhf-sysroot qemu-arm --optional ccache
+	tools/mobile_check.sh "$(CACHE)"
+
 fixtures: venv
 	$(PYTHON) -m wick_tools.fixtures $(ARGS)
 

@@ -9,6 +9,7 @@ is_present() {
     clang++) [[ -d $("$1" --print-runtime-dir) ]] ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     arm-none-eabi-g++) [[ $("$1" -print-file-name=libc.a) == /* ]] && "$1" -E -x c++ - <<<'#include <cstdint>' ;;
+    armhf-sysroot) ls /usr/arm-linux-gnueabihf/lib/libc.so /usr/lib/gcc-cross/arm-linux-gnueabihf/*/libgcc.a ;;
     *) command -v "$1" ;;
   esac >/dev/null 2>&1
 }
@@ -19,6 +20,9 @@ packages_of() {
     ninja) echo ninja-build ;;
     cmake) echo cmake make ca-certificates ;;
     arm-none-eabi-g++) echo gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev ;;
+    aarch64-linux-gnu-g++) echo g++-aarch64-linux-gnu ;;
+    armhf-sysroot) echo libc6-dev-armhf-cross libgcc-12-dev-armhf-cross ;;
+    qemu-aarch64 | qemu-arm) echo qemu-user ;;
     *) echo "$1" ;;
   esac
 }
