@@ -1,0 +1,16 @@
+# The nearest thing to the NDK's armeabi-v7a that Debian has. tools/mobile_check.sh fills WICK_MOBILE_ROOT.
+set(root "$ENV{WICK_MOBILE_ROOT}/usr")
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR armv7-a)
+set(CMAKE_C_COMPILER clang-14)
+set(CMAKE_CXX_COMPILER clang++-14)
+foreach(language C CXX ASM)
+  set(CMAKE_${language}_COMPILER_TARGET arm-linux-gnueabihf)
+  set(CMAKE_${language}_FLAGS_INIT "-march=armv7-a -mfpu=neon -fvisibility=hidden")
+endforeach()
+string(APPEND CMAKE_CXX_FLAGS_INIT
+  " -fno-exceptions -fno-rtti -nostdinc++ -isystem ${root}/lib/llvm-14/include/c++/v1")
+set(CMAKE_EXE_LINKER_FLAGS_INIT -fuse-ld=lld)
+set(CMAKE_SHARED_LINKER_FLAGS_INIT -fuse-ld=lld)
+set(CMAKE_CXX_STANDARD_LIBRARIES "-nostdlib++ ${root}/lib/llvm-14/lib/libc++.a ${root}/lib/llvm-14/lib/libc++abi.a")
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)

@@ -1,0 +1,44 @@
+#!/bin/bash
+# mobile_check.sh CACHE
+# Builds examples/android much as the NDK would for 32-bit Arm, and runs it and the fixtures under qemu.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export WICK_MOBILE_ROOT=$1/mobile-root
+build=build/mobile
+
+# libc++ for Arm cannot be installed beside the machine's own, so its packages are only unpacked.
+unpack_packages() (
+  work=$(mktemp -d "$WICK_MOBILE_ROOT.XXXXXX")
+  trap 'rm -rf "$work"' EXIT
+  cd "$work"
+  mkdir -p lists/partial
+  apt=(apt-get -qq -o APT::Architecture=armhf -o APT::Architectures=armhf -o "APT::Sandbox::User=$(id -un)"
+    -o "Dir::State::Lists=$work/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$work")
+  "${apt[@]}" update
+  "${apt[@]}" download libc++-14-dev libc++abi-14-dev android-libnativehelper-dev \
+    android-platform-frameworks-native-headers
+  for package in *.deb; do dpkg -x "$package" root; done
+  mv -T root "$WICK_MOBILE_ROOT"
+)
+
+fail() {
+  echo "error: $1" >&2
+  exit 1
+}
+
+mkdir -p "$1"
+[[ -d $WICK_MOBILE_ROOT ]] || unpack_packages
+if command -v ccache >/dev/null; then
+  export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+fi
+# With no build type, wick's own code is not optimized and has its assertions.
+cmake -S test/mobile -B $build -G Ninja --toolchain "$PWD/test/mobile/toolchain.cmake" --log-level=WARNING \
+  -DWICK_WERROR=ON
+cmake --build $build --target runner
+
+library=$build/android/libmodel_jni.so
+alignments=$(readelf -lW $library | awk '$1 == "LOAD" { print $NF }' | sort -u)
+[[ $alignments == 0x4000 ]] || fail "$library is aligned to $alignments, and not to 16 KB"
+exports=$(readelf --dyn-syms -W $library | awk '$1 ~ /^[0-9]+:/ && $7 != "UND" && $8 !~ /^Java_/ { print $8 }')
+[[ -z $exports ]] || fail "$library exports more than its JNI functions: $exports"
+qemu-arm -cpu cortex-a15 -L /usr/arm-linux-gnueabihf $build/runner
