@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "api/signature.h"
 #include "runtime/dim_order.h"
@@ -41,6 +42,7 @@ Status LoadedMethod::load(const Program& program, std::string_view name, MethodC
 
   inputs_.resize(info.input_count());
   for (size_t i = 0; i < inputs_.size(); ++i) inputs_[i].info = info.input(i);
+  overwritten_.reserve(arena_memory_.size() + inputs_.size());
   outputs_.resize(info.output_count());
   return reserve_outputs(diag);
 }
@@ -101,6 +103,7 @@ Status LoadedMethod::accept_inputs(Span<const ValueView> inputs, Diagnostic& dia
   // Reserved even if nothing is moved, so that the first run that does move something allocates nothing.
   WICK_TRY_AT(diag, rescued_inputs_.reserve(total, diag), "a copy of the inputs of '{}' ", name());
 
+  list_overwritten_memory();
   uint8_t* next = rescued_inputs_.bytes().data();
   for (size_t i = 0; i < inputs.size(); ++i) {
     const TensorView& tensor = inputs[i].tensor();
@@ -113,11 +116,22 @@ Status LoadedMethod::accept_inputs(Span<const ValueView> inputs, Diagnostic& dia
   return Status::Ok;
 }
 
+void LoadedMethod::list_overwritten_memory() {
+  overwritten_.clear();
+  for (const ReservedMemory& arena : arena_memory_) overwritten_.emplace_back(arena.bytes());
+  for (const Input& input : inputs_) {
+    if (input.info.unplanned) overwritten_.emplace_back(input.unplanned.bytes());
+  }
+  std::sort(overwritten_.begin(), overwritten_.end(),
+            [](Bytes a, Bytes b) { return std::less<>()(a.data(), b.data()); });
+}
+
 bool LoadedMethod::inputs_may_overwrite(const void* address) const {
-  return std::any_of(arena_memory_.begin(), arena_memory_.end(),
-                     [&](const ReservedMemory& arena) { return arena.contains(address); }) ||
-         std::any_of(inputs_.begin(), inputs_.end(),
-                     [&](const Input& input) { return input.unplanned.contains(address); });
+  const auto ends_before = [&](Bytes memory) {
+    return std::less_equal<const void*>()(memory.end(), address);
+  };
+  const auto memory = std::partition_point(overwritten_.begin(), overwritten_.end(), ends_before);
+  return memory != overwritten_.end() && std::less_equal<const void*>()(memory->data(), address);
 }
 
 Status LoadedMethod::set_inputs(Diagnostic& diag) {

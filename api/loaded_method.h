@@ -43,6 +43,7 @@ class LoadedMethod {
   Status reserve_arenas(const MethodInfo& info, Span<const Span<uint8_t>> given, Diagnostic& diag);
   Status reserve_outputs(Diagnostic& diag);
   Status accept_inputs(Span<const ValueView> inputs, Diagnostic& diag);
+  void list_overwritten_memory();
   bool inputs_may_overwrite(const void* address) const;
   Status set_inputs(Diagnostic& diag);
   Status collect_outputs(Diagnostic& diag);
@@ -52,6 +53,7 @@ class LoadedMethod {
   std::vector<ReservedMemory> arena_memory_;
   std::vector<Span<uint8_t>> arenas_;
   std::vector<Input> inputs_;
+  std::vector<Bytes> overwritten_;  // The arenas and the unplanned inputs, by address.
   ReservedMemory rescued_inputs_;
   std::vector<OutputMemory> output_memory_;
   std::vector<ValueView> outputs_;

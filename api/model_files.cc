@@ -2,6 +2,7 @@
 
 #include "devtools/bundle.h"
 #include "runtime/message.h"
+#include "runtime/program_internals.h"
 
 namespace wick {
 
@@ -38,11 +39,16 @@ Status ModelFiles::borrow_data(Bytes buffer, Diagnostic& diag) {
 }
 
 Status ModelFiles::load_program(Bytes file, Diagnostic& diag) {
-  if (!is_bundle(file)) return program_.load(file, limits_, diag);
-  Bytes inner;
-  WICK_TRY(find_bundled_program(file, inner, diag));
-  WICK_TRY(files_.emplace_back().borrow(inner, diag));
-  WICK_TRY_AT(diag, program_.load(files_.back().bytes(), limits_, diag), "the bundle's program: ");
+  if (is_bundle(file)) {
+    Bytes inner;
+    WICK_TRY(find_bundled_program(file, inner, diag));
+    WICK_TRY(files_.emplace_back().borrow(inner, diag));
+    WICK_TRY_AT(diag, program_.load(files_.back().bytes(), limits_, diag), "the bundle's program: ");
+  } else {
+    WICK_TRY(program_.load(file, limits_, diag));
+  }
+  ProgramInternals::sort_names(program_,
+                               sorted_names_.emplace_back(ProgramInternals::name_count(program_)).data());
   return Status::Ok;
 }
 

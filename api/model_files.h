@@ -40,6 +40,7 @@ class ModelFiles {
 
   Limits limits_;
   std::vector<FileBytes> files_;
+  std::vector<std::vector<uint32_t>> sorted_names_;  // One for the program, and one for each data file.
   Program program_;
   std::vector<DataFile> data_files_;
   Span<const Op* const> custom_operators_;

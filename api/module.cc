@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <optional>
+#include <unordered_map>
 #include <utility>
 
 #include "api/attempt.h"
@@ -157,16 +158,17 @@ class Module::Impl {
   }
 
   Status find_or_load(std::string_view name, LoadedMethod*& found, Diagnostic& diag) {
-    for (const std::shared_ptr<LoadedMethod>& method : methods_) {
-      found = method.get();
-      if (found->name() == name) return Status::Ok;
+    if (const auto loaded = methods_.find(name); loaded != methods_.end()) {
+      found = loaded->second.get();
+      return Status::Ok;
     }
     std::shared_ptr<LoadedMethod> method;
     const Status status = shared_state_.keep_during(
         [&] { return wick::load_method(files_, name, options_, method_config(), method, diag); });
     if (threads_ != nullptr) threads_->rest();
     WICK_TRY(status);
-    found = methods_.emplace_back(std::move(method)).get();
+    found = method.get();
+    methods_.emplace(found->name(), std::move(method));
     return Status::Ok;
   }
 
@@ -191,7 +193,8 @@ class Module::Impl {
   ThreadPool* threads_ = nullptr;
   std::atomic<bool> busy_{false};
   std::atomic<bool> stopped_{true};
-  std::vector<std::shared_ptr<LoadedMethod>> methods_;  // Last, as they borrow from the rest.
+  // Last, as they borrow from the rest.
+  std::unordered_map<std::string_view, std::shared_ptr<LoadedMethod>> methods_;
 };
 
 Module::Module(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "memory_planner/planner.h"
+#include "runtime/message.h"
 #include "runtime/program_internals.h"
 
 namespace wick::opt {
@@ -32,7 +33,11 @@ Status ProgramInMemory::load(ProgramImage image, Diagnostic& diag) {
   Limits none;
   none.methods = none.values = none.instructions = none.operators = none.delegates = UINT64_MAX;
   none.list_items = none.list_length = UINT64_MAX;
-  return ProgramInternals::load(program_, image_.flatbuffer, segments_, none, diag);
+  const Program* source = image_.source ? &*image_.source : nullptr;
+  WICK_TRY(ProgramInternals::load(program_, image_.flatbuffer, segments_, source, none, diag));
+  sorted_names_.resize(ProgramInternals::name_count(program_));
+  ProgramInternals::sort_names(program_, sorted_names_.data());
+  return Status::Ok;
 }
 
 bool ProgramInMemory::is_read_once(Bytes weights) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct SegmentImage {
 struct ProgramImage {
   std::vector<uint8_t> flatbuffer;
   std::vector<SegmentImage> segments;
+  /// For Destination::Memory: the program whose named data this one uses, without listing it again.
+  std::optional<Program> source;
 };
 
 /// Segments start at a multiple of this in a file.
@@ -51,6 +54,7 @@ class ProgramInMemory {
   ProgramImage image_;
   std::vector<Blob> segments_;
   std::unordered_map<const uint8_t*, size_t> read_once_;
+  std::vector<uint32_t> sorted_names_;
   Program program_;
 };
 

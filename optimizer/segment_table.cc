@@ -37,7 +37,15 @@ bool same_bytes(Bytes a, Bytes b) { return std::equal(a.begin(), a.end(), b.begi
 }  // namespace
 
 SegmentTable::SegmentTable(const Program& source, Destination destination)
-    : destination_(destination), segments_(1) {
+    : source_(source), destination_(destination), segments_(1) {
+  // In memory each method gets a program of its own, and copies would cost methods times keys.
+  if (destination == Destination::Memory) return;
+  copy_named_data(source);
+  add_named(kFormatVersionKey, Data::copy(&kFormatVersion, sizeof(kFormatVersion)));
+}
+
+void SegmentTable::copy_named_data(const Program& source) {
+  if (const Program* earlier = ProgramInternals::source(source)) copy_named_data(*earlier);
   std::unordered_map<uint32_t, uint32_t> moved;
   for (const fb::NamedSegment& named : tables_of(ProgramInternals::root(source).named_segments())) {
     if (text_of(named.key()) == kFormatVersionKey) continue;
@@ -45,8 +53,6 @@ SegmentTable::SegmentTable(const Program& source, Destination destination)
     if (is_new) entry->second = add_segment(Data::borrow(ProgramInternals::segment(source, named.segment())));
     keys_[std::string(text_of(named.key()))] = entry->second;
   }
-  if (destination == Destination::File)
-    add_named(kFormatVersionKey, Data::copy(&kFormatVersion, sizeof(kFormatVersion)));
 }
 
 std::string SegmentTable::identify(const Data& data) {
@@ -59,6 +65,10 @@ std::string SegmentTable::identify(const Data& data) {
   name = "wick." + (by_contents ? digest(bytes) : std::to_string(known_.size()));
   // A name that other bytes have, here or in the source, gets longer until it is free.
   for (;; name += '+') {
+    size_t position = 0;
+    Blob taken;
+    if (destination_ == Destination::Memory && ProgramInternals::find_named(source_, name, position, taken))
+      continue;
     const auto key = keys_.find(name);
     const Bytes holder = key != keys_.end() ? segments_[key->second].pieces[0].data.blob.bytes
                                             : known_.emplace(name, data).first->second.blob.bytes;
@@ -128,7 +138,9 @@ ProgramImage SegmentTable::finish(flatbuffers::FlatBufferBuilder& builder,
                                                            fb::CreateSegmentPiecesDirect(
                                                                builder, kConstantSegment, &constant_offsets_),
                                                            &state, &named));
-  return {{builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()}, std::move(segments_)};
+  return {{builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()},
+          std::move(segments_),
+          destination_ == Destination::Memory ? std::optional(source_) : std::nullopt};
 }
 
 }  // namespace wick::opt

@@ -31,7 +31,9 @@ class SegmentTable {
   // By its bytes. In memory, where reading all weights would cost time, a large one by its address.
   std::string identify(const Data& data);
   uint32_t add_segment(const Data& data);
+  void copy_named_data(const Program& source);
 
+  const Program& source_;
   Destination destination_;
   std::vector<SegmentImage> segments_;
   std::map<std::string, uint32_t> keys_;

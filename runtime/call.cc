@@ -1,6 +1,8 @@
 #include "runtime/call.h"
 
+#include "runtime/slot_walk.h"
 #include "runtime/staging.h"
+#include "runtime/value_loader.h"
 
 namespace wick {
 namespace {
@@ -21,7 +23,7 @@ bool has_only_empty_results(const Op& op, const Args& args) {
   for (size_t i = 0; i < op.param_count; ++i) {
     if ((op.params[i] & kWritten) == 0) continue;
     writes = true;
-    args.for_each_tensor(i, [&](const Tensor& tensor) { empty &= tensor.numel() == 0; });
+    for (SlotWalk walk(args, i); const Tensor* tensor = walk.next_tensor();) empty &= tensor->numel() == 0;
   }
   return writes && empty;
 }
@@ -33,9 +35,7 @@ Call::Call(const Op& op, const Args& args) : Call(&op, nullptr, args) {}
 Call::Call(Delegate& delegate, const Args& args) : Call(nullptr, &delegate, args) {}
 
 Call::Call(const Op* op, Delegate* delegate, const Args& args) : op_(op), delegate_(delegate), args_(args) {
-  for (size_t i = 0; i < args.size(); ++i) {
-    args.for_each_slot(i, [&](const Value& slot) { fixed_ &= !slot.varies(); });
-  }
+  for (SlotWalk walk(args, 0, args.size()); const Value* slot = walk.next();) fixed_ &= !slot->varies();
 }
 
 Status Call::check_signature(Diagnostic& diag) const {
@@ -61,11 +61,11 @@ Status Call::check_kinds(Diagnostic& diag, bool including_varying) const {
     const Kind expected = value.kind() == Kind::IntList ? Kind::Int : Kind::Tensor;
     const bool none_allowed = (param & kMembersMayBeNone) != 0;
     Kind found = expected;
-    args_.for_each_slot(i, [&](const Value& member) {
+    for (SlotWalk walk(args_, i); const Value* member = walk.next();) {
       const bool ignored =
-          (member.varies() && !including_varying) || (none_allowed && member.kind() == Kind::None);
-      if (!ignored && member.kind() != expected) found = member.kind();
-    });
+          (member->varies() && !including_varying) || (none_allowed && member->kind() == Kind::None);
+      if (!ignored && member->kind() != expected) found = member->kind();
+    }
     if (value.kind() == Kind::OptionalTensorList && !none_allowed) {
       for (const int32_t member : value.items<int32_t>()) found = member < 0 ? Kind::None : found;
     }
@@ -77,18 +77,14 @@ Status Call::check_kinds(Diagnostic& diag, bool including_varying) const {
 
 Status Call::check_storage(Diagnostic& diag) const {
   if (op_ != nullptr && op_->has(kView)) return Status::Ok;
-  for (size_t i = 0; i < param_count(); ++i) {
-    const bool written = op_ != nullptr && (op_->params[i] & kWritten) != 0;
-    const Tensor* too_small = nullptr;
-    bool writes_constant = false;
-    args_.for_each_tensor(i, [&](const Tensor& tensor) {
-      if (tensor.numel() > tensor.storage().bytes / tensor.element_bytes()) too_small = &tensor;
-      writes_constant |= written && tensor.storage().read_only;
-    });
-    WICK_CHECK(diag, too_small == nullptr, InvalidArgument,
+  for (SlotWalk walk(args_, 0, param_count()); const Tensor* tensor = walk.next_tensor();) {
+    const size_t i = walk.argument();
+    const bool writes_constant =
+        op_ != nullptr && (op_->params[i] & kWritten) != 0 && tensor->storage().read_only;
+    WICK_CHECK(diag, tensor->numel() <= tensor->storage().bytes / tensor->element_bytes(), InvalidArgument,
                "argument {} has shape {}, but only {} bytes of storage.\n"
                "If it is an unplanned output, give it enough with set_output_buffer().",
-               i, too_small->shape(), too_small->storage().bytes);
+               i, tensor->shape(), tensor->storage().bytes);
     WICK_CHECK(diag, !writes_constant, InvalidProgram,
                "it writes to argument {}, which is a constant or an input that is read in place.\n"
                "If it is an unplanned input, give it memory with set_input_buffer().",
@@ -130,7 +126,7 @@ Status Call::infer(Context& ctx) {
     }
     staging_offset_ = plan_.scratch_bytes;
     if (status == Status::Ok && !is_idle) staging.reserve(ctx);
-    if (status == Status::Ok && op_->has(kInPlace)) args_[op_->param_count].assign(args_[0]);
+    if (status == Status::Ok && op_->has(kInPlace)) assign(args_[op_->param_count], args_[0]);
   }
   ctx.plan_ = nullptr;
   return status;

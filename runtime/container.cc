@@ -52,8 +52,8 @@ constexpr KnownFormat kKnownFormats[] = {
 
 }  // namespace
 
-Status check_identifier(Bytes file, const char* identifier, const char* extension, Diagnostic& diag) {
-  WICK_CHECK(diag, has_magic(file, 4, identifier), InvalidProgram,
+Status check_identifier(const Bytes& file, const char* identifier, const char* extension, Diagnostic& diag) {
+  WICK_CHECK(diag, has_magic(file, 4, {identifier, 4}), InvalidProgram,
              "this is not an ExecuTorch {} file (bytes 4 to 7 should be '{}'): it is {}.\n{}", extension,
              identifier, identify(file).what, identify(file).fix);
   WICK_CHECK(diag, is_aligned(file.data(), kAlignment), InvalidArgument,
@@ -62,7 +62,7 @@ Status check_identifier(Bytes file, const char* identifier, const char* extensio
   return Status::Ok;
 }
 
-Status check_not_truncated(Bytes file, uint64_t offset, uint64_t size, Diagnostic& diag) {
+Status check_not_truncated(const Bytes& file, uint64_t offset, uint64_t size, Diagnostic& diag) {
   WICK_CHECK(
       diag, fits_within(offset, size, file.size()), InvalidProgram,
       "the file is truncated: it has {} bytes, but should have at least {}.\nCopy or download it again.",
@@ -70,7 +70,7 @@ Status check_not_truncated(Bytes file, uint64_t offset, uint64_t size, Diagnosti
   return Status::Ok;
 }
 
-Status locate_segments(Bytes file, uint64_t base, Tables<fb::Segment> segments, Bytes& region,
+Status locate_segments(const Bytes& file, uint64_t base, Tables<fb::Segment> segments, Bytes& region,
                        Diagnostic& diag) {
   region = {};
   for (const fb::Segment& segment : segments) {

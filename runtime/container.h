@@ -11,13 +11,13 @@
 namespace wick {
 
 /// Checks the alignment and the identifier. For a file of another format, says which it is.
-Status check_identifier(Bytes file, const char* identifier, const char* extension, Diagnostic& diag);
+Status check_identifier(const Bytes& file, const char* identifier, const char* extension, Diagnostic& diag);
 
 /// Checks that the file holds `size` bytes at `offset`, as its header promises.
-Status check_not_truncated(Bytes file, uint64_t offset, uint64_t size, Diagnostic& diag);
+Status check_not_truncated(const Bytes& file, uint64_t offset, uint64_t size, Diagnostic& diag);
 
 /// Finds the region at `base` and checks that every segment lies in it. A base of 0 means no region.
-Status locate_segments(Bytes file, uint64_t base, Tables<fb::Segment> segments, Bytes& region,
+Status locate_segments(const Bytes& file, uint64_t base, Tables<fb::Segment> segments, Bytes& region,
                        Diagnostic& diag);
 
 /// `size` bytes at `offset` of `whole`, which has them.

@@ -54,7 +54,11 @@ Status DataFile::load(Bytes file, Diagnostic& diag) {
              flatbuffer.size());
   const Tables<fb::Segment> segments(candidate.root_->segments());
   WICK_TRY(locate_segments(file, segment_base, segments, candidate.segment_region_, diag));
+  size_t key_bytes = 0;
   for (const fb::DataEntry& entry : tables_of(candidate.root_->entries())) {
+    // Searches compare the keys, so a small file must not stand for a great length of them.
+    key_bytes += text_of(entry.key()).size();
+    WICK_CHECK(diag, key_bytes <= flatbuffer.size(), InvalidProgram, "the file is damaged: its keys overlap");
     WICK_TRY_AT(diag, check_index("segment", entry.segment(), segments.size(), diag),
                 "the file is damaged: entry '{}': ", text_of(entry.key()));
   }

@@ -37,7 +37,9 @@ Strides dense_strides(const Shape& shape, const uint8_t* dim_order) {
 }
 
 bool same_layout(const Shape& shape, const uint8_t* a, const uint8_t* b) {
-  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return true;
+  for (const int64_t size : shape) {
+    if (size == 0) return true;
+  }
   for (int i = 0; i < shape.rank(); ++i) {
     if (shape[a[i]] == 1) continue;
     while (shape[*b] == 1) ++b;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "runtime/tracing.h"
+#include "runtime/value_loader.h"
 
 namespace wick {
 namespace {
@@ -19,8 +20,8 @@ Status test_condition(const Value& condition, bool& holds, Diagnostic& diag) {
   WICK_CHECK(diag, tensor.dtype() == DType::Bool && tensor.numel() <= tensor.storage().bytes, InvalidProgram,
              "the condition is a {} tensor with {} bytes of storage, expected {} bools", tensor.dtype(),
              tensor.storage().bytes, tensor.numel());
-  const Bytes elements(tensor.data<uint8_t>(), tensor.numel());
-  holds = std::find(elements.begin(), elements.end(), 0) == elements.end();
+  holds = true;
+  for (const uint8_t element : Bytes(tensor.data<uint8_t>(), tensor.numel())) holds &= element != 0;
   return Status::Ok;
 }
 
@@ -28,14 +29,15 @@ Status test_condition(const Value& condition, bool& holds, Diagnostic& diag) {
 // the place that it planned for that result, so the elements must be there too.
 void move(const MethodState& state, const Step& step) {
   const Value& source = state.slots[step.operand];
-  state.slots[step.target].assign(source);
+  assign(state.slots[step.target], source);
   if (step.declared == nullptr || source.kind() != Kind::Tensor) return;
   const Tensor& from = source.as_tensor();
   Tensor& to = *step.declared;
-  const bool fits = from.dtype() == to.dtype() && from.shape() == to.shape() && !to.storage().read_only &&
+  const Shape shape = to.shape();
+  const bool fits = from.dtype() == to.dtype() && from.shape() == shape && !to.storage().read_only &&
                     to.nbytes() <= std::min(from.storage().bytes, to.storage().bytes);
   if (fits)
-    copy_reordered(to.shape(), to.element_bytes(), from.data(), from.dim_order(), to.mutable_data(),
+    copy_reordered(shape, to.element_bytes(), from.data(), from.dim_order(), to.mutable_data(),
                    to.dim_order());
 }
 
@@ -87,7 +89,8 @@ Status run_steps(MethodState& state, Diagnostic& diag) {
     if (step.kind <= fb::InstructionBody::DelegateCall) {
       Call& call = state.calls[step.operand];
       status = call.run(ctx, state.config.limits);
-      if (status == Status::InvalidArgument && !call.is_prepared()) point_to_small_inputs(state, diag);
+      if (WICK_MESSAGES && status == Status::InvalidArgument && !call.is_prepared())
+        point_to_small_inputs(state, diag);
     } else if (step.kind == fb::InstructionBody::Move) {
       move(state, step);
     } else if (step.kind == fb::InstructionBody::JumpIfFalse) {

@@ -2,11 +2,22 @@
 
 #include <algorithm>
 
+#include "runtime/instructions.h"
 #include "runtime/value_loader.h"
 #include "runtime/view_order.h"
 
 namespace wick {
 namespace {
+
+// What follows `start` in `text`; null if it starts with something else.
+const char* after(const char* text, const std::string_view& start) {
+  for (const char c : start) {
+    if (c == '\0' || c != *text++) return nullptr;
+  }
+  return text;
+}
+
+bool is_empty(const char* text) { return text != nullptr && *text == '\0'; }
 
 class Linker {
  public:
@@ -44,7 +55,7 @@ class Linker {
     for (size_t i = 0; i < wanted.size(); ++i) {
       const std::string_view id = text_of(wanted[i].backend());
       size_t backend = 0;
-      while (backend < backends.size() && id != backends[backend]->id) ++backend;
+      while (backend < backends.size() && !is_empty(after(backends[backend]->id, id))) ++backend;
       WICK_CHECK(diag_, backend < backends.size(), Unsupported,
                  "'{}' was exported for the backend '{}', which is missing here.\nExport it again with no "
                  "partitioner{}{}.",
@@ -65,23 +76,15 @@ class Linker {
   Status decode() {
     size_t step_count = 0;
     size_t call_count = 0;
-    for (const fb::Chain& chain : tables_of(plan_.chains())) {
-      for (const fb::Instruction& instruction : tables_of(chain.instructions())) {
-        ++step_count;
-        call_count += instruction.body_type() <= fb::InstructionBody::DelegateCall ? 1 : 0;
-        mark_varying_slots(instruction);
-      }
+    for (Instructions at(plan_); at.next(); ++step_count) {
+      call_count += at.is_call() ? 1 : 0;
+      mark_varying_slots(at);
     }
     WICK_TRY(allocate_table(state_.config.tables, step_count, state_.steps, diag_));
     WICK_TRY(allocate_table(state_.config.tables, call_count, state_.calls, diag_));
 
-    uint32_t next_step = 0;
-    for (const fb::Chain& chain : tables_of(plan_.chains())) {
-      const uint32_t chain_start = next_step;
-      for (const fb::Instruction& instruction : tables_of(chain.instructions())) {
-        state_.steps[next_step++] = decode(instruction, chain_start);
-      }
-    }
+    size_t step = 0;
+    for (Instructions at(plan_); at.next(); ++step) state_.steps[step] = decode(at, step - at.place);
     return Status::Ok;
   }
 
@@ -99,7 +102,7 @@ class Linker {
       } else if (status == Status::Ok && call.op() != nullptr && call.infer(ctx) == Status::Unsupported) {
         status = Status::Unsupported;
       }
-      if (status == Status::InvalidProgram) point_to_none_inputs();
+      if (WICK_MESSAGES && status == Status::InvalidProgram) point_to_none_inputs();
       if (status != Status::Ok) return fail_at_step(state_, i, status, diag_);
     }
     diag_.clear();
@@ -119,22 +122,16 @@ class Linker {
     }
   }
 
-  Args args_of(const flatbuffers::Vector<int32_t>* numbers) const {
-    return {state_.slots.data(), span_of(numbers)};
-  }
   void mark_varying(int32_t slot) { state_.slots[static_cast<size_t>(slot)].mark_varying(); }
 
   // The source of a shared tensor counts too, as the tensor can then be changed through the other slot.
-  void mark_varying_slots(const fb::Instruction& instruction) {
-    if (const fb::Move* move = instruction.body_as_Move()) {
-      mark_varying(move->from());
-      mark_varying(move->to());
-    }
-    if (const fb::Free* release = instruction.body_as_Free()) mark_varying(release->slot());
-    const fb::KernelCall* call = instruction.body_as_KernelCall();
-    if (call == nullptr) return;
-    const Op& op = *operators_[static_cast<size_t>(call->op())];
-    const Span<const int32_t> args = span_of(call->args());
+  void mark_varying_slots(const Instructions& at) {
+    if (at.kind == fb::InstructionBody::Move) mark_varying(at.target);
+    if (at.kind == fb::InstructionBody::Move || at.kind == fb::InstructionBody::Free)
+      mark_varying(at.operand);
+    if (at.kind != fb::InstructionBody::KernelCall) return;
+    const Op& op = *operators_[static_cast<size_t>(at.operand)];
+    const Span<const int32_t> args = at.args;
     if (args.size() != arg_count(op)) return;  // check_calls() reports it.
     const int32_t last = args[args.size() - 1];
     if (op.has(kView) || op.params[op.param_count - 1] == Arg<Value&>::kParam) mark_varying(last);
@@ -144,31 +141,22 @@ class Linker {
     }
   }
 
-  Step decode(const fb::Instruction& instruction, uint32_t chain_start) {
-    const fb::InstructionBody kind = instruction.body_type();
-    if (const fb::KernelCall* call = instruction.body_as_KernelCall()) {
-      new (&state_.calls[next_call_])
-          Call(*operators_[static_cast<size_t>(call->op())], args_of(call->args()));
-      return {kind, next_call_++, 0};
+  Step decode(const Instructions& at, size_t chain_start) {
+    Step step{at.kind, static_cast<uint32_t>(at.operand), static_cast<uint32_t>(at.target)};
+    if (at.is_call()) {
+      const Args args(state_.slots.data(), at.args);
+      Call* call = &state_.calls[next_call_];
+      at.kind == fb::InstructionBody::KernelCall ? new (call) Call(*operators_[step.operand], args)
+                                                 : new (call) Call(*delegates_[step.operand], args);
+      step.operand = next_call_++;
+    } else if (at.kind == fb::InstructionBody::JumpIfFalse) {
+      step.target += static_cast<uint32_t>(chain_start);
+    } else if (at.kind == fb::InstructionBody::Move && state_.slots[step.target].kind() == Kind::Tensor) {
+      Tensor& target = state_.slots[step.target].as_tensor();
+      if (!target.is_dynamic() && target.storage().bytes > 0 && !target.storage().read_only)
+        step.declared = &target;
     }
-    if (const fb::DelegateCall* call = instruction.body_as_DelegateCall()) {
-      new (&state_.calls[next_call_])
-          Call(*delegates_[static_cast<size_t>(call->delegate())], args_of(call->args()));
-      return {kind, next_call_++, 0};
-    }
-    if (const fb::Move* move = instruction.body_as_Move()) {
-      Value& target = state_.slots[static_cast<size_t>(move->to())];
-      const bool has_place = target.kind() == Kind::Tensor && !target.as_tensor().is_dynamic() &&
-                             target.as_tensor().storage().bytes > 0 &&
-                             !target.as_tensor().storage().read_only;
-      return {kind, static_cast<uint32_t>(move->from()), static_cast<uint32_t>(move->to()),
-              has_place ? &target.as_tensor() : nullptr};
-    }
-    if (const fb::JumpIfFalse* jump = instruction.body_as_JumpIfFalse()) {
-      return {kind, static_cast<uint32_t>(jump->condition()),
-              chain_start + static_cast<uint32_t>(jump->target())};
-    }
-    return {kind, static_cast<uint32_t>(instruction.body_as_Free()->slot()), 0};
+    return step;
   }
 
   MethodState& state_;
@@ -183,13 +171,9 @@ class Linker {
 
 const Op* find_operator(Span<const Op* const> table, std::string_view name, std::string_view overload) {
   for (const Op* op : table) {
-    const std::string_view full = op->name;
-    if (overload.empty() ? full == name
-                         : full.size() == name.size() + 1 + overload.size() && full[name.size()] == '.' &&
-                               std::equal(name.begin(), name.end(), full.begin()) &&
-                               std::equal(overload.rbegin(), overload.rend(), full.rbegin())) {
-      return op;
-    }
+    const char* rest = after(op->name, name);
+    if (!overload.empty()) rest = rest != nullptr && *rest == '.' ? after(rest + 1, overload) : nullptr;
+    if (is_empty(rest)) return op;
   }
   return nullptr;
 }

@@ -84,9 +84,7 @@ Status Method::load(const Program& program, std::string_view name, const MethodC
   WICK_TRY(program.find_method(name, found, diag));
   Span<MethodState> memory;
   WICK_TRY(allocate_table(config.tables, 1, memory, diag));
-  state_ = new (memory.data()) MethodState();
-  state_->plan = &ProgramInternals::root(found);
-  state_->config = config;
+  state_ = new (memory.data()) MethodState(ProgramInternals::root(found), config);
   const Status status = build(*state_, program, diag);
   if (status != Status::Ok) unload();
   if (status == Status::Ok && is_traced(config)) trace_load(*state_, start_ns);
@@ -117,7 +115,8 @@ Status Method::set_output_buffer(size_t index, Span<uint8_t> buffer, Diagnostic&
   WICK_TRY(check_position(state_, false, index, diag));
   WICK_TRY_AT(diag, check_buffer(info().output(index), buffer, diag), "output {} of '{}' ", index,
               state_->name());
-  restore_slots(*state_);  // After a run, the slot may share another slot's tensor.
+  // After a run, the slot may share another slot's tensor.
+  if (state_->has_outputs) restore_slots(*state_);
   output_slot(*state_, index).as_tensor().set_storage({buffer.data(), buffer.size()});
   state_->has_outputs = false;
   return Status::Ok;
@@ -145,7 +144,7 @@ Status Method::execute(Diagnostic& diag) {
 
 ValueView Method::output(size_t index) const {
   const bool exists = state_ != nullptr && state_->has_outputs && index < info().output_count();
-  return exists ? output_slot(*state_, index).view() : ValueView();
+  return view_of(exists ? output_slot(*state_, index) : Value());
 }
 
 }  // namespace wick

@@ -27,7 +27,9 @@ struct InputState {
 };
 
 struct MethodState {
-  const fb::Method* plan = nullptr;
+  MethodState(const fb::Method& method, const MethodConfig& given) : plan(&method), config(given) {}
+
+  const fb::Method* plan;
   MethodConfig config;
 
   Span<Value> slots;

@@ -3,37 +3,20 @@
 #include "runtime/container.h"
 #include "runtime/dim_order.h"
 #include "runtime/message.h"
+#include "runtime/name_search.h"
 #include "runtime/program_internals.h"
 #include "runtime/verify.h"
 #include "schema/data_file_generated.h"
 
 namespace wick {
-namespace {
-
-template <class Entry>
-const Entry* search(Tables<Entry> entries, std::string_view key, size_t& start) {
-  for (size_t i = 0; i < entries.size(); ++i) {
-    const size_t index = (start + i) % entries.size();
-    if (text_of(entries[index].key()) != key) continue;
-    start = index;
-    return &entries[index];
-  }
-  return nullptr;
-}
-
-}  // namespace
 
 Status NamedData::find(std::string_view key, Blob& found, Diagnostic& diag, const fb::TensorLayout** layout) {
-  size_t holders = 0;
   if (layout != nullptr) *layout = nullptr;
-  if (const auto* named =
-          search(tables_of(ProgramInternals::root(program_).named_segments()), key, last_found_)) {
-    found = ProgramInternals::segment(program_, named->segment());
-    ++holders;
-  }
+  size_t holders = ProgramInternals::find_named(program_, key, last_found_, found) ? 1 : 0;
   for (const DataFile& file : files_) {
+    if (file.root_ == nullptr) continue;
     const auto* entry =
-        file.root_ != nullptr ? search(tables_of(file.root_->entries()), key, last_found_) : nullptr;
+        NameSearch(file.root_->entries(), file.sorted_keys_).find<fb::DataEntry>(key, last_found_);
     if (entry == nullptr) continue;
     const fb::Segment& segment = tables_of(file.root_->segments())[entry->segment()];
     found = part_of({file.segment_region_}, segment.offset(), segment.size());

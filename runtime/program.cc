@@ -1,10 +1,14 @@
 #include <wick/program.h>
 
+#include <optional>
+
 #include "runtime/container.h"
 #include "runtime/format_version.h"
 #include "runtime/limit_checks.h"
 #include "runtime/message.h"
+#include "runtime/name_search.h"
 #include "runtime/program_internals.h"
+#include "runtime/program_tables.h"
 #include "runtime/value_loader.h"
 #include "runtime/verify.h"
 
@@ -37,16 +41,7 @@ Status read_header(Bytes file, Bytes& flatbuffer, uint64_t& segment_base, Diagno
   return Status::Ok;
 }
 
-Status verify_root(Bytes flatbuffer, const fb::Program*& root, Diagnostic& diag) {
-  root = verified_root<fb::Program>(flatbuffer);
-  WICK_CHECK(diag, root != nullptr, InvalidProgram,
-             "the file is truncated or damaged: its tables do not lie within their {} bytes.\n"
-             "Copy or download it again.",
-             flatbuffer.size());
-  return Status::Ok;
-}
-
-Blob inline_blob(Bytes flatbuffer, const fb::InlineBytes& table) {
+Blob inline_blob(const Bytes& flatbuffer, const fb::InlineBytes& table) {
   const Bytes bytes = span_of(table.bytes());
   return bytes.empty()
              ? Blob()
@@ -56,11 +51,14 @@ Blob inline_blob(Bytes flatbuffer, const fb::InlineBytes& table) {
 ValueInfo describe(const fb::Method& method, int32_t slot) {
   const fb::Value& value = tables_of(method.values())[static_cast<size_t>(slot)];
   const fb::Tensor* tensor = value.body_as_Tensor();
-  if (tensor == nullptr) return {literal_of(value).view()};
-  const Shape shape = shape_of(*tensor);
-  return {TensorView(dtype_of(*tensor), nullptr, shape,
-                     {dim_order_of(*tensor), static_cast<size_t>(shape.rank())}),
-          tensor->dynamism() != fb::Dynamism::Static, is_unplanned(*tensor)};
+  Value declared = literal_of(value);
+  std::optional<Tensor> at_bounds;
+  if (tensor != nullptr) {
+    declared = Value::of_tensor(
+        at_bounds.emplace(dtype_of(*tensor), span_of(tensor->sizes()), dim_order_of(*tensor), nullptr));
+  }
+  return {view_of(declared), tensor != nullptr && tensor->dynamism() != fb::Dynamism::Static,
+          tensor != nullptr && is_unplanned(*tensor)};
 }
 
 }  // namespace
@@ -88,14 +86,16 @@ Status Program::load(Bytes file, const Limits& limits, Diagnostic& diag) {
   Program candidate;
   uint64_t segment_base = 0;
   WICK_TRY(read_header(file, candidate.flatbuffer_, segment_base, diag));
-  WICK_TRY(verify_root(candidate.flatbuffer_, candidate.root_, diag));
+  uint64_t list_items = 0;
+  WICK_TRY(verify_tables(candidate.flatbuffer_, limits, list_items, diag));
+  candidate.root_ = fb::GetProgram(file.data());
   WICK_TRY(locate_segments(file, segment_base, tables_of(candidate.root_->segments()),
                            candidate.segment_region_, diag));
   WICK_CHECK(diag, format_version_of(candidate) <= kFormatVersion, Unsupported,
              "a later wick optimized this file: it has format version {}, but this one reads up to {}.\n"
              "Upgrade wick, or use the file that was exported.",
              format_version_of(candidate), kFormatVersion);
-  return ProgramInternals::adopt(*this, candidate, limits, diag);
+  return ProgramInternals::adopt(*this, candidate, limits, list_items, diag);
 }
 
 size_t Program::method_count() const { return root_ != nullptr ? tables_of(root_->methods()).size() : 0; }
@@ -103,48 +103,73 @@ size_t Program::method_count() const { return root_ != nullptr ? tables_of(root_
 MethodInfo Program::method(size_t index) const { return MethodInfo(&tables_of(root_->methods())[index]); }
 
 Status Program::find_method(std::string_view name, MethodInfo& found, Diagnostic& diag) const {
-  for (size_t i = 0; i < method_count(); ++i) {
-    if (method(i).name() != name) continue;
-    found = method(i);
+  size_t position = 0;
+  const NameSearch methods(root_ != nullptr ? root_->methods() : nullptr, sorted_methods_);
+  if (const auto* named = methods.find<fb::Method>(name, position)) {
+    found = MethodInfo(named);
     return Status::Ok;
   }
   const Status status =
       WICK_FAIL(diag, NotFound, "the model has no method '{}'.\n{}", name,
                 method_count() > 0 ? "Choose one of its methods:" : "It has no methods at all.");
-  for (size_t i = 0; i < method_count(); ++i) {
+  for (size_t i = 0; WICK_MESSAGES && i < method_count(); ++i) {
     WICK_MESSAGE(Append, diag, " '{}'{}", method(i).name(), i + 1 < method_count() ? "," : ".");
   }
   return status;
 }
 
 Status ProgramInternals::load(Program& program, Bytes flatbuffer, Span<const Blob> segments,
-                              const Limits& limits, Diagnostic& diag) {
+                              const Program* source, const Limits& limits, Diagnostic& diag) {
   Program candidate;
   candidate.flatbuffer_ = flatbuffer;
   candidate.segment_table_ = segments;
-  WICK_TRY(verify_root(flatbuffer, candidate.root_, diag));
+  candidate.source_ = source;
+  uint64_t list_items = 0;
+  WICK_TRY(verify_tables(flatbuffer, limits, list_items, diag));
+  candidate.root_ = fb::GetProgram(flatbuffer.data());
   const size_t expected = tables_of(candidate.root_->segments()).size();
   WICK_CHECK(diag, segments.size() == expected, InvalidArgument,
              "the program has {} segments, but {} were given", expected, segments.size());
-  return adopt(program, candidate, limits, diag);
+  return adopt(program, candidate, limits, list_items, diag);
 }
 
 Status ProgramInternals::adopt(Program& program, const Program& candidate, const Limits& limits,
-                               Diagnostic& diag) {
-  const Status status = verify_program(candidate, limits, diag);
+                               uint64_t list_items, Diagnostic& diag) {
+  const Status status = verify_program(candidate, limits, list_items, diag);
   if (status == Status::InvalidProgram) WICK_MESSAGE(Prepend, diag, "the file is damaged: ");
   if (status == Status::Ok) program = candidate;
   return status;
 }
 
-uint32_t format_version_of(const Program& program) {
-  const Tables<fb::Segment> segments = tables_of(ProgramInternals::root(program).segments());
-  for (const fb::NamedSegment& named : tables_of(ProgramInternals::root(program).named_segments())) {
-    if (text_of(named.key()) != kFormatVersionKey || named.segment() >= segments.size()) continue;
-    const Bytes entry = ProgramInternals::segment(program, named.segment()).bytes;
-    return entry.size() >= sizeof(uint32_t) ? read_number<uint32_t>(entry, 0) : 0;
+size_t ProgramInternals::name_count(const Program& program) {
+  return program.method_count() + tables_of(program.root_->named_segments()).size();
+}
+
+void ProgramInternals::sort_names(Program& program, uint32_t* memory) {
+  program.sorted_methods_ = memory;
+  NameSearch(program.root_->methods()).sort(memory);
+  program.sorted_keys_ = memory + program.method_count();
+  NameSearch(program.root_->named_segments()).sort(memory + program.method_count());
+}
+
+// The index is checked, as the format's version is looked up before verification.
+bool ProgramInternals::find_named(const Program& program, const std::string_view& key, size_t& position,
+                                  Blob& found) {
+  for (const Program* holder = &program; holder != nullptr; holder = holder->source_) {
+    const NameSearch keys(holder->root_->named_segments(), holder->sorted_keys_);
+    const auto* named = keys.find<fb::NamedSegment>(key, position);
+    if (named == nullptr || named->segment() >= tables_of(holder->root_->segments()).size()) continue;
+    found = segment(*holder, named->segment());
+    return true;
   }
-  return 0;
+  return false;
+}
+
+uint32_t format_version_of(const Program& program) {
+  size_t position = 0;
+  Blob entry;
+  ProgramInternals::find_named(program, kFormatVersionKey, position, entry);
+  return entry.bytes.size() >= sizeof(uint32_t) ? read_number<uint32_t>(entry.bytes, 0) : 0;
 }
 
 Blob ProgramInternals::segment(const Program& program, size_t index) {
@@ -192,10 +217,10 @@ Status ProgramInternals::stored_data(const Program& program, const fb::Tensor& t
     WICK_TRY(check_index("constant", tensor.data_index(), tables_of(root.inline_constants()).size(), diag));
     whole = inline_blob(program.flatbuffer_, tables_of(root.inline_constants())[tensor.data_index()]);
   }
-  WICK_CHECK(diag, nbytes_of(tensor) == 0 || fits_within(offset, nbytes_of(tensor), whole.bytes.size()),
-             InvalidProgram, "its {} bytes at offset {} pass the end of a segment of {}", nbytes_of(tensor),
-             offset, whole.bytes.size());
-  found = part_of(whole, offset, nbytes_of(tensor));
+  const uint64_t bytes = nbytes_of(tensor);
+  WICK_CHECK(diag, bytes == 0 || fits_within(offset, bytes, whole.bytes.size()), InvalidProgram,
+             "its {} bytes at offset {} pass the end of a segment of {}", bytes, offset, whole.bytes.size());
+  found = part_of(whole, offset, bytes);
   return Status::Ok;
 }
 

@@ -10,13 +10,21 @@
 namespace wick {
 
 struct ProgramInternals {
-  /// Loads a FlatBuffer whose segments lie anywhere in memory: `segments[i]` is segment i. Both are borrowed.
-  static Status load(Program& program, Bytes flatbuffer, Span<const Blob> segments, const Limits& limits,
-                     Diagnostic& diag);
+  /// Loads a FlatBuffer whose segments lie anywhere in memory: `segments[i]` is segment i. The named data of
+  /// `source`, if that is not null, is found through this program too. All three are borrowed.
+  static Status load(Program& program, Bytes flatbuffer, Span<const Blob> segments, const Program* source,
+                     const Limits& limits, Diagnostic& diag);
 
   static const fb::Program& root(const Program& program) { return *program.root_; }
   static const fb::Method& root(const MethodInfo& info) { return *info.method_; }
   static MethodInfo info(const fb::Method& method) { return MethodInfo(&method); }
+
+  /// Makes a search for a method or for named data take logarithmic time. It borrows name_count() numbers.
+  static size_t name_count(const Program& program);
+  static void sort_names(Program& program, uint32_t* memory);
+  /// As NameSearch::find().
+  static bool find_named(const Program& program, const std::string_view& key, size_t& position, Blob& found);
+  static const Program* source(const Program& program) { return program.source_; }
 
   static Blob segment(const Program& program, size_t index);
   static Status payload(const Program& program, const fb::Delegate& delegate, Blob& found, Diagnostic& diag);
@@ -25,7 +33,8 @@ struct ProgramInternals {
 
  private:
   friend class Program;
-  static Status adopt(Program& program, const Program& candidate, const Limits& limits, Diagnostic& diag);
+  static Status adopt(Program& program, const Program& candidate, const Limits& limits, uint64_t list_items,
+                      Diagnostic& diag);
 };
 
 // The rest needs tables that have been verified.

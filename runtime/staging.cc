@@ -1,6 +1,6 @@
 #include "runtime/staging.h"
 
-#include <algorithm>
+#include "runtime/slot_walk.h"
 
 namespace wick {
 namespace {
@@ -12,8 +12,9 @@ bool overlap(const Tensor& a, size_t a_bytes, const Tensor& b) {
 }
 
 bool same_places(const Tensor& a, const Tensor& b) {
-  return a.data() == b.data() && a.element_bytes() == b.element_bytes() && a.shape() == b.shape() &&
-         same_layout(a.shape(), a.dim_order(), b.dim_order());
+  if (a.data() != b.data() || a.element_bytes() != b.element_bytes()) return false;
+  const Shape shape = a.shape();
+  return shape == b.shape() && same_layout(shape, a.dim_order(), b.dim_order());
 }
 
 }  // namespace
@@ -28,8 +29,8 @@ struct alignas(kAlignment) Staging::StandIn {
 
 void Staging::show_c_order(bool shown) const {
   if (op_.has(kAnyDimOrder)) return;
-  for (size_t i = 0; i < op_.param_count; ++i)
-    args_.for_each_tensor(i, [&](Tensor& t) { t.staged_ = shown; });
+  for (SlotWalk walk(args_, 0, op_.param_count); Tensor* tensor = walk.next_tensor();)
+    tensor->staged_ = shown;
 }
 
 size_t Staging::stand_in_bytes(size_t param, const Tensor& tensor) const {
@@ -38,15 +39,14 @@ size_t Staging::stand_in_bytes(size_t param, const Tensor& tensor) const {
 
 bool Staging::overlaps_another(size_t param, const Tensor& tensor) const {
   const size_t bytes = stand_in_bytes(param, tensor);
-  bool found = false;
-  for (size_t i = 0; i < op_.param_count && !found; ++i) {
+  for (size_t i = 0; i < op_.param_count; ++i) {
     if (i == param) continue;
-    args_.for_each_tensor(i, [&](const Tensor& other) {
-      if (&other == &tensor || !overlap(tensor, bytes, other)) return;
-      found |= !op_.has(kPointwise) || !same_places(tensor, other);
-    });
+    for (SlotWalk walk(args_, i); const Tensor* other = walk.next_tensor();) {
+      if (other == &tensor || !overlap(tensor, bytes, *other)) continue;
+      if (!op_.has(kPointwise) || !same_places(tensor, *other)) return true;
+    }
   }
-  return found;
+  return false;
 }
 
 bool Staging::needs_stand_in(size_t param, const Tensor& tensor) const {
@@ -60,16 +60,14 @@ bool Staging::needs_stand_in(size_t param, const Tensor& tensor) const {
 
 Status Staging::prepare(Context& ctx) const {
   // One tensor in two roles cannot be given a stand-in for just one of them.
-  for (size_t out = 0; out < op_.param_count && !op_.has(kPointwise); ++out) {
-    if (!is_written(out)) continue;
-    for (size_t i = 0; i < op_.param_count; ++i) {
-      bool shared = false;
-      if (i != out) {
-        args_.for_each_tensor(out, [&](const Tensor& written) {
-          args_.for_each_tensor(i, [&](const Tensor& other) { shared |= &other == &written; });
-        });
-      }
-      WICK_CHECK(ctx, !shared, Unsupported, "it writes to argument {}, which is also argument {}", out, i);
+  for (SlotWalk outs(args_, 0, op_.has(kPointwise) ? 0 : op_.param_count);
+       const Tensor* written = outs.next_tensor();) {
+    const size_t out = outs.argument();
+    for (size_t i = 0; i < op_.param_count && is_written(out); ++i) {
+      if (i == out) continue;
+      for (SlotWalk walk(args_, i); const Tensor* other = walk.next_tensor();)
+        WICK_CHECK(ctx, other != written, Unsupported, "it writes to argument {}, which is also argument {}",
+                   out, i);
     }
   }
   show_c_order(true);
@@ -79,29 +77,27 @@ Status Staging::prepare(Context& ctx) const {
 }
 
 void Staging::reserve(Context& ctx) const {
-  for (size_t i = 0; i < op_.param_count; ++i) {
-    args_.for_each_tensor(i, [&](const Tensor& tensor) {
-      if (!needs_stand_in(i, tensor)) return;
-      ctx.reserve<StandIn>(1);
-      ctx.reserve<uint8_t>(stand_in_bytes(i, tensor));
-    });
+  for (SlotWalk walk(args_, 0, op_.param_count); const Tensor* tensor = walk.next_tensor();) {
+    if (!needs_stand_in(walk.argument(), *tensor)) continue;
+    ctx.reserve<StandIn>(1);
+    ctx.reserve<uint8_t>(stand_in_bytes(walk.argument(), *tensor));
   }
 }
 
 Status Staging::run(Context& ctx, const Plan& plan, uint8_t* area) const {
   // All are chosen before any is moved, so that the choice is the one that reserve() made.
   StandIn* last = nullptr;
-  for (size_t i = 0; i < op_.param_count; ++i) {
-    args_.for_each_tensor(i, [&](Tensor& tensor) {
-      if (!needs_stand_in(i, tensor)) return;
-      for (StandIn* earlier = last; earlier != nullptr; earlier = earlier->previous) {
-        if (earlier->tensor != &tensor) continue;
-        earlier->written |= is_written(i);
-        return;
-      }
-      last = new (area) StandIn{last, &tensor, tensor.data_, is_written(i)};
-      area += sizeof(StandIn) + (stand_in_bytes(i, tensor) + kAlignment - 1) / kAlignment * kAlignment;
-    });
+  for (SlotWalk walk(args_, 0, op_.param_count); Tensor* tensor = walk.next_tensor();) {
+    const size_t i = walk.argument();
+    if (!needs_stand_in(i, *tensor)) continue;
+    StandIn* earlier = last;
+    while (earlier != nullptr && earlier->tensor != tensor) earlier = earlier->previous;
+    if (earlier != nullptr) {
+      earlier->written |= is_written(i);
+      continue;
+    }
+    last = new (area) StandIn{last, tensor, tensor->data_, is_written(i)};
+    area += sizeof(StandIn) + (stand_in_bytes(i, *tensor) + kAlignment - 1) / kAlignment * kAlignment;
   }
 
   show_c_order(true);

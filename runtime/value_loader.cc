@@ -7,22 +7,18 @@
 namespace wick {
 namespace {
 
-template <class T>
-Value list_of(Kind kind, const flatbuffers::Vector<T>* items) {
-  return Value::of_items(kind, span_of(items).data(), span_of(items).size());
-}
-
 Status prepare_arenas(const MethodState& state, Diagnostic& diag) {
   const MethodInfo info = ProgramInternals::info(*state.plan);
   WICK_TRY(check_arena_limit(info, 0, state.config.limits, diag));
   for (size_t i = 0; i < info.arena_count(); ++i) {
     const Span<uint8_t> arena = i < state.config.arenas.size() ? state.config.arenas[i] : Span<uint8_t>();
-    WICK_CHECK(diag, arena.size() >= info.arena_bytes(i), OutOfMemory, "arena {} has {} bytes, but needs {}",
-               i, arena.size(), info.arena_bytes(i));
+    const uint64_t bytes = info.arena_bytes(i);
+    WICK_CHECK(diag, arena.size() >= bytes, OutOfMemory, "arena {} has {} bytes, but needs {}", i,
+               arena.size(), bytes);
     WICK_CHECK(diag, is_aligned(arena.data(), kAlignment), InvalidArgument,
                "arena {} is not aligned to {} bytes", i, kAlignment);
     if (!state.config.arenas_are_zeroed && !arena.empty()) {
-      std::memset(arena.data(), 0, static_cast<size_t>(info.arena_bytes(i)));
+      std::memset(arena.data(), 0, static_cast<size_t>(bytes));
     }
   }
   return Status::Ok;
@@ -63,20 +59,22 @@ size_t dynamic_rank(const fb::Tensor& tensor) {
 }  // namespace
 
 Value literal_of(const fb::Value& value) {
-  switch (value.body_type()) {
-    case fb::ValueBody::Int: return Value::of_int(value.body_as_Int()->value());
-    case fb::ValueBody::Bool: return Value::of_bool(value.body_as_Bool()->value());
-    case fb::ValueBody::Double: return Value::of_double(value.body_as_Double()->value());
-    case fb::ValueBody::String: return list_of<char>(Kind::String, value.body_as_String()->value());
-    case fb::ValueBody::IntList: return list_of(Kind::IntList, value.body_as_IntList()->slots());
-    case fb::ValueBody::DoubleList: return list_of(Kind::DoubleList, value.body_as_DoubleList()->items());
-    case fb::ValueBody::BoolList: return list_of(Kind::BoolList, value.body_as_BoolList()->items());
-    case fb::ValueBody::TensorList: return list_of(Kind::TensorList, value.body_as_TensorList()->slots());
-    case fb::ValueBody::OptionalTensorList:
-      return list_of(Kind::OptionalTensorList, value.body_as_OptionalTensorList()->slots());
-    default: return {};
-  }
+  static_assert(static_cast<int>(fb::ValueBody::OptionalTensorList) ==
+                static_cast<int>(Kind::OptionalTensorList) + 1);
+  const auto kind = static_cast<Kind>(static_cast<int>(value.body_type()) - 1);
+  const void* body = value.body();
+  if (kind == Kind::Int) return Value::of_int(static_cast<const fb::Int*>(body)->value());
+  if (kind == Kind::Bool) return Value::of_bool(static_cast<const fb::Bool*>(body)->value());
+  if (kind == Kind::Double) return Value::of_double(static_cast<const fb::Double*>(body)->value());
+  if (kind <= Kind::Tensor) return {};
+  // Each of the rest is a table of one vector, whose start and length do not depend on the type of its items.
+  const Bytes items = span_of(static_cast<const fb::BoolList*>(body)->items());
+  return Value::of_items(kind, items.data(), items.size());
 }
+
+void assign(Value& slot, const Value& value) { slot.assign(value); }
+
+ValueView view_of(const Value& value) { return value.view(); }
 
 Status check_supported(const fb::Tensor& tensor, Diagnostic& diag) {
   WICK_CHECK(diag, tensor.dynamism() != fb::Dynamism::Unbounded, Unsupported,
@@ -130,7 +128,7 @@ void restore_slots(MethodState& state) {
     Tensor* tensor = values[i].body_type() == fb::ValueBody::Tensor ? next_tensor++ : nullptr;
     Value& slot = state.slots[i];
     if (!slot.varies() || !slot.is_assignable()) continue;
-    slot.assign(tensor != nullptr ? Value::of_tensor(*tensor) : literal_of(values[i]));
+    assign(slot, tensor != nullptr ? Value::of_tensor(*tensor) : literal_of(values[i]));
   }
 }
 

@@ -1,8 +1,13 @@
 // A static view has no instruction: it is a second tensor at its base's address. So this follows the
-// instructions and keeps, for each address, the tensor last written there if that is not in C order.
+// instructions and keeps, for each address, the tensor last written there. Only the addresses of tensors that
+// are not in C order matter.
 #include "runtime/view_order.h"
 
 #include <algorithm>
+#include <functional>
+
+#include "runtime/instructions.h"
+#include "runtime/slot_walk.h"
 
 namespace wick {
 namespace {
@@ -11,19 +16,19 @@ namespace {
 // the same number of elements, and not 0.
 bool find_order(const Tensor& base, const Shape& view, uint8_t* order) {
   const Strides base_strides = base.strides();
-  uint64_t strides[kMaxRank];
+  size_t strides[kMaxRank];
   int next = base.rank();
-  uint64_t stride = 1;
-  uint64_t left = 1;  // The elements of `base` that lie `stride` apart and belong to no dimension yet.
+  size_t stride = 1;
+  size_t left = 1;  // The elements of `base` that lie `stride` apart and belong to no dimension yet.
   for (int dim = view.rank() - 1; dim >= 0; --dim) {
-    const auto size = static_cast<uint64_t>(view[dim]);
+    const auto size = static_cast<size_t>(view[dim]);
     while (left % size != 0) {
       if (--next < 0) return false;
       if (base.size(next) == 1) continue;
-      const auto step = static_cast<uint64_t>(base_strides[static_cast<size_t>(next)]);
+      const auto step = static_cast<size_t>(base_strides[static_cast<size_t>(next)]);
       if (left == 1) stride = step;
       if (step != stride * left) return false;
-      left *= static_cast<uint64_t>(base.size(next));
+      left *= static_cast<size_t>(base.size(next));
     }
     strides[dim] = stride;
     stride *= size;
@@ -43,47 +48,65 @@ bool is_reshape_of(const Tensor& base, const Tensor& view) {
 
 bool is_permuted(const Tensor& tensor) { return tensor.data() != nullptr && !tensor.is_contiguous(); }
 
+bool lies_before(const Tensor* a, const Tensor* b) { return std::less<>()(a->data(), b->data()); }
+
+// A heapsort, as the standard library's sorts take several times the flash.
+void sort_by_address(const Tensor** tensors, size_t count) {
+  for (size_t unheaped = count / 2; count > 1;) {
+    if (unheaped > 0) {
+      --unheaped;
+    } else {
+      std::swap(tensors[0], tensors[--count]);
+    }
+    for (size_t root = unheaped, child = 2 * root + 1; child < count; root = child, child = 2 * root + 1) {
+      if (child + 1 < count && lies_before(tensors[child], tensors[child + 1])) ++child;
+      if (!lies_before(tensors[root], tensors[child])) break;
+      std::swap(tensors[root], tensors[child]);
+    }
+  }
+}
+
 class Corrector {
  public:
   Corrector(MethodState& state, Diagnostic& diag) : state_(state), diag_(diag) {}
 
   Status start() {
-    const auto count = std::count_if(state_.tensors.begin(), state_.tensors.end(), is_permuted);
-    WICK_TRY(allocate_table(state_.config.tables, static_cast<size_t>(count), permuted_, diag_));
-    // State is there before anything writes it.
-    for (const Tensor& tensor : state_.tensors) {
-      if (is_permuted(tensor) && !tensor.storage().read_only) write(tensor);
-    }
+    size_t count = 0;
+    for (const Tensor& tensor : state_.tensors) count += is_permuted(tensor) ? 1 : 0;
+    WICK_TRY(allocate_table(state_.config.tables, count, last_written_, diag_));
     const Span<const int32_t> inputs = span_of(state_.plan->inputs());
     if (!inputs.empty()) first_input_ = &slot(inputs[0]);
-    // Constants with equal bytes share an address. If one of them is in C order, views may be of that one.
-    for (const bool in_c_order : {false, true}) {
+
+    count = 0;
+    for (const Value& value : state_.slots) {
+      if (turn_of(value) <= Turn::PermutedConstant) last_written_[count++] = &value.as_tensor();
+    }
+    last_written_ = last_written_.subspan(0, count);
+    sort_by_address(last_written_.data(), count);
+
+    for (const Turn turn : {Turn::PermutedState, Turn::PermutedConstant, Turn::OtherConstant}) {
       for (const Value& value : state_.slots) {
-        if (is_own_constant(value) && value.as_tensor().is_contiguous() == in_c_order) write(value);
+        if (turn_of(value) == turn) write(value);
       }
     }
     for (const int32_t input : inputs) write(slot(input));
     return Status::Ok;
   }
 
-  Status follow(const fb::Move& move) {
-    WICK_TRY(read(slot(move.from())));
-    write(slot(move.to()));
+  Status follow_move(int32_t from, int32_t to) {
+    WICK_TRY(read(slot(from)));
+    write(slot(to));
     return Status::Ok;
   }
 
   Status follow(const Op& op, const Args& args) {
     if (args.size() != arg_count(op)) return Status::Ok;  // The check of its signature reports it.
-    Status status = Status::Ok;
-    for (size_t i = 0; i < op.param_count; ++i) {
-      if ((op.params[i] & kWritten) != 0) continue;
-      args.for_each_slot(i,
-                         [&](const Value& value) { status = status == Status::Ok ? read(value) : status; });
+    for (SlotWalk walk(args, 0, op.param_count); const Value* value = walk.next();) {
+      if ((op.params[walk.argument()] & kWritten) == 0) WICK_TRY(read(*value));
     }
-    WICK_TRY(status);
     if (op.has(kView)) return follow_view(args[0], args[op.param_count - 1]);
-    for (size_t i = 0; i < op.param_count; ++i) {
-      if ((op.params[i] & kWritten) != 0) args.for_each_slot(i, [&](const Value& value) { write(value); });
+    for (SlotWalk walk(args, 0, op.param_count); const Value* value = walk.next();) {
+      if ((op.params[walk.argument()] & kWritten) != 0) write(*value);
     }
     return Status::Ok;
   }
@@ -106,8 +129,8 @@ class Corrector {
  private:
   const Value& slot(int32_t number) const { return state_.slots[static_cast<size_t>(number)]; }
   const fb::Tensor& declared(const Value& value) const {
-    return *tables_of(state_.plan->values())[static_cast<size_t>(&value - state_.slots.data())]
-                .body_as_Tensor();
+    const auto number = static_cast<size_t>(&value - state_.slots.data());
+    return *static_cast<const fb::Tensor*>(tables_of(state_.plan->values())[number].body());
   }
 
   // The exporter lists constants before the inputs, and views of them after.
@@ -116,26 +139,33 @@ class Corrector {
            value.as_tensor().storage().read_only;
   }
 
-  const Tensor** find(const void* address) const {
-    return std::find_if(permuted_.begin(), permuted_.begin() + count_,
-                        [&](const Tensor* tensor) { return tensor->data() == address; });
+  // When a tensor counts as written, of those that are there before any instruction. Constants with equal
+  // bytes share an address. If one of them is in C order, views may be of that one.
+  enum class Turn : uint8_t { PermutedState, PermutedConstant, OtherConstant, Never };
+  Turn turn_of(const Value& value) const {
+    if (value.kind() != Kind::Tensor) return Turn::Never;
+    const bool permuted = is_permuted(value.as_tensor());
+    if (is_own_constant(value)) return permuted ? Turn::PermutedConstant : Turn::OtherConstant;
+    return permuted && !value.as_tensor().storage().read_only ? Turn::PermutedState : Turn::Never;
+  }
+
+  // The entry for the address of a tensor, or null.
+  const Tensor** find(const Value& value) const {
+    if (value.kind() != Kind::Tensor) return nullptr;
+    const Tensor** entry =
+        std::lower_bound(last_written_.begin(), last_written_.end(), &value.as_tensor(), lies_before);
+    return entry != last_written_.end() && (*entry)->data() == value.as_tensor().data() ? entry : nullptr;
   }
 
   void write(const Value& value) {
-    if (value.kind() == Kind::Tensor) write(value.as_tensor());
-  }
-  void write(const Tensor& tensor) {
-    const Tensor** entry = find(tensor.data());
-    if (entry != permuted_.begin() + count_) *entry = permuted_[--count_];
-    if (is_permuted(tensor) && count_ < permuted_.size()) permuted_[count_++] = &tensor;
+    if (const Tensor** entry = find(value)) *entry = &value.as_tensor();
   }
 
   Status read(const Value& value) {
-    if (value.kind() != Kind::Tensor || is_own_constant(value)) return Status::Ok;
+    const Tensor** base = find(value);
+    if (base == nullptr || is_own_constant(value)) return Status::Ok;
     const Tensor& view = value.as_tensor();
-    const Tensor** base = find(view.data());
-    if (base == permuted_.begin() + count_ || *base == &view || view.is_dynamic() ||
-        !is_reshape_of(**base, view))
+    if (*base == &view || !is_permuted(**base) || view.is_dynamic() || !is_reshape_of(**base, view))
       return Status::Ok;
     uint8_t order[kMaxRank];
     return find_order(**base, view.shape(), order) ? set_order(value, order) : refuse(view);
@@ -175,8 +205,7 @@ class Corrector {
 
   MethodState& state_;
   Diagnostic& diag_;
-  Span<const Tensor*> permuted_;
-  size_t count_ = 0;
+  Span<const Tensor*> last_written_;  // Sorted by address. Of those with one address, only the first is used.
   const Value* first_input_ = nullptr;
 };
 
@@ -184,22 +213,17 @@ class Corrector {
 
 Status correct_view_orders(MethodState& state, Span<const Op* const> operators,
                            Span<Delegate* const> delegates, Diagnostic& diag) {
-  const auto is_contiguous = [](const Tensor& tensor) { return tensor.is_contiguous(); };
-  if (std::all_of(state.tensors.begin(), state.tensors.end(), is_contiguous)) return Status::Ok;
+  bool all_contiguous = true;
+  for (const Tensor& tensor : state.tensors) all_contiguous &= tensor.is_contiguous();
+  if (all_contiguous) return Status::Ok;
   Corrector corrector(state, diag);
   WICK_TRY(corrector.start());
-  for (const fb::Chain& chain : tables_of(state.plan->chains())) {
-    for (const fb::Instruction& instruction : tables_of(chain.instructions())) {
-      if (const fb::Move* move = instruction.body_as_Move()) WICK_TRY(corrector.follow(*move));
-      if (const fb::KernelCall* call = instruction.body_as_KernelCall()) {
-        WICK_TRY(corrector.follow(*operators[static_cast<size_t>(call->op())],
-                                  {state.slots.data(), span_of(call->args())}));
-      }
-      if (const fb::DelegateCall* call = instruction.body_as_DelegateCall()) {
-        WICK_TRY(corrector.follow(*delegates[static_cast<size_t>(call->delegate())],
-                                  {state.slots.data(), span_of(call->args())}));
-      }
-    }
+  for (Instructions at(*state.plan); at.next();) {
+    const auto callee = static_cast<size_t>(at.operand);
+    const Args args(state.slots.data(), at.args);
+    if (at.kind == fb::InstructionBody::Move) WICK_TRY(corrector.follow_move(at.operand, at.target));
+    if (at.kind == fb::InstructionBody::KernelCall) WICK_TRY(corrector.follow(*operators[callee], args));
+    if (at.kind == fb::InstructionBody::DelegateCall) WICK_TRY(corrector.follow(*delegates[callee], args));
   }
   return Status::Ok;
 }

@@ -50,8 +50,9 @@ TEST(Limits, EachLetsItsValuePassAndNoMore) {
       {&Limits::instructions, "instructions", 1 + 1},
       {&Limits::operators, "operators", 1},
       {&Limits::delegates, "delegates", 1},
-      // For each method: its names, its arenas' sizes, the list, its calls' arguments and its outputs.
-      {&Limits::list_items, "list_items", (7 + 10 + 3 + 2 + 1 + (4 + 1) + 1) + (5 + 3 + 2 + 1)},
+      // For each method: its names, its arenas' sizes, its tensors' sizes and dim orders, the list, its
+      // calls' arguments and its outputs.
+      {&Limits::list_items, "list_items", (7 + 10 + 3 + 2 + 8 + 1 + (4 + 1) + 1) + (5 + 3 + 2 + 1)},
       {&Limits::list_length, "list_length", 4},
       {&Limits::rank, "rank", 2},
       {&Limits::arena_bytes, "arena_bytes", 64},

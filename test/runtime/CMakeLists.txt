@@ -1,1 +1,1 @@
-wick_test(runtime_test LIBRARIES wick_test_support)
+wick_test(runtime_test LIBRARIES wick_test_support wick_schema)

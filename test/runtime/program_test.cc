@@ -4,6 +4,9 @@
 #include <cstring>
 #include <random>
 
+#include "runtime/flatbuffer.h"
+#include "runtime/program_tables.h"
+#include "schema/program_generated.h"
 #include "test/runtime/device.h"
 #include "test/support/fixtures.h"
 
@@ -259,6 +262,32 @@ void mutate(Buffer& file, std::mt19937& random) {
     case 1: file[at / 4 * 4] += random() % 2 == 0 ? 1 : 255; break;
     default: std::memcpy(&file[at / 4 * 4], &kWords[random() % std::size(kWords)], 4);
   }
+}
+
+TEST(Damage, NoTablesPassThatFlatBuffersOwnVerifierRefuses) {
+  ProgramBuilder p = sound_program();  // With the kinds of table that no fixture may have.
+  p.inline_constants = p.inline_payloads = {{1, 2, 3}};
+  p.move(p.list(Kind::OptionalTensorList, {0}), p.literal(Kind::Double, 1));
+  p.jump_if_false(p.literal(Kind::Bool, 1), 1);
+  p.free(p.literal(Kind::String));
+  std::vector<Buffer> files = {p.build()};
+  for (const Fixture& fixture : all_fixtures()) files.push_back(read_file(fixture.path));
+  std::mt19937 random(1);
+  Diagnostic diag;
+  uint64_t items = 0;
+  size_t refused = 0;
+  for (const Buffer& original : files) {
+    if (!has_magic(original, 4, "ET12")) continue;
+    ASSERT_EQ(verify_tables(original, {}, items, diag), Status::Ok);
+    for (int i = 0; i < 1000; ++i) {
+      Buffer file = original;
+      mutate(file, random);
+      const bool is_sound = verified_root<fb::Program>(file) != nullptr;
+      refused += is_sound ? 0 : 1;
+      ASSERT_TRUE(is_sound || verify_tables(file, {}, items, diag) == Status::InvalidProgram) << i;
+    }
+  }
+  EXPECT_GT(refused, 1000);
 }
 
 // WICK_MUTATIONS sets the number for each file, for a longer search under the sanitizers.
