@@ -31,6 +31,7 @@ format: lint-tools
 core-check:
 	@tools/need.sh cmake ninja g++ arm-none-eabi-g++
 	tools/core_check.sh
+	tools/core_size.sh
 
 asan:
 	@tools/need.sh cmake ninja g++ clang++ python3 --optional ccache
