@@ -1,1 +1,8 @@
 wick_executable(optimizer_scaling SOURCES optimizer_scaling.cc LIBRARIES wick wick_optimizer)
+
+# It watches glibc's heap. The C++ library is linked statically so that `new` is seen too.
+if(WICK_BUILD_TESTS AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT WICK_SANITIZE)
+  wick_executable(load_scaling SOURCES load_scaling.cc LIBRARIES wick_test_support wick_xnnpack)
+  target_link_options(load_scaling PRIVATE -static-libstdc++
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=posix_memalign,--wrap=free)
+endif()
