@@ -1,6 +1,8 @@
 // Running: the instructions, the caller's memory, resizing, and the staging of arguments.
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "test/runtime/device.h"
 
 namespace wick::test {
@@ -79,6 +81,39 @@ TEST(Instructions, ALoopStartsAfreshAfterItFailsHalfway) {
   EXPECT_EQ(device.method.output(0).kind(), Kind::None);
   EXPECT_EQ(device.run({view_of({1}), view_of({2})}), Floats({7}));
   EXPECT_EQ(device.run({view_of({0}), view_of({1})}), Floats({3}));
+}
+
+TEST(Inputs, AFixedDoubleTakesOnlyNumbersCloseToIt) {
+  const struct {
+    double fixed;
+    ValueView given;
+    bool passes;
+  } cases[] = {
+      {0.1, 0.1F, true},
+      {-3, -3.00002, true},
+      {-3, -3.00004, false},
+      {3, -3.0, false},
+      {1, 0.999999, true},
+      {1e300, 1.00002e300, false},
+      {0, -0.0, true},
+      {0, 1e-320, false},
+      {0, 0, true},
+      {-7, -7, true},
+      {7, 8, false},
+      {-0x1p63, INT64_MIN, true},
+      {NAN, -NAN, true},
+      {NAN, INFINITY, false},
+      {INFINITY, INFINITY, true},
+      {INFINITY, -INFINITY, false},
+      {1.797693e308, INFINITY, false},
+  };
+  for (const auto& c : cases) {
+    ProgramBuilder p;
+    p.input(p.literal(Kind::Double, c.fixed));
+    Device device;
+    ASSERT_EQ(device.load(p), "");
+    EXPECT_EQ(device.set_input(0, c.given).empty(), c.passes) << "row " << &c - cases;
+  }
 }
 
 TEST(Instructions, AnEndlessLoopMeetsTheLimit) {

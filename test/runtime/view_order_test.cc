@@ -1,5 +1,7 @@
 // Views of tensors that are not in C order, which the exporter declares in C order all the same.
+#include <algorithm>
 #include <numeric>
+#include <random>
 
 #include <gmock/gmock.h>
 
@@ -46,6 +48,25 @@ TEST(ViewOrder, AStaticViewReadsItsBaseInCOrder) {
     Device device;
     ASSERT_EQ(device.load(p), "");
     EXPECT_EQ(run_on_image(device), counting()) << testing::PrintToString(sizes);
+  }
+}
+
+TEST(ViewOrder, EachOfManyBasesIsFoundWhereverItLies) {
+  std::mt19937 random(1);
+  for (size_t count = 1; count <= 12; ++count) {
+    std::vector<uint64_t> places(count);
+    std::iota(places.begin(), places.end(), 0);
+    std::shuffle(places.begin(), places.end(), random);
+    ProgramBuilder p;
+    for (const uint64_t place : places) p[channels_last_input(p, p.planned(kImage))].offset = 192 * place;
+    for (const int image : p.inputs)
+      copy(p, at_the_place_of(p, image, {2, 3, 8}), p.output(p.planned({2, 3, 8})));
+    Device device;
+    device.arena.resize(8192);
+    ASSERT_EQ(device.load(p), "");
+    const Floats x = counting();
+    device.run(std::vector<ValueView>(count, TensorView(x.data(), Shape(Span<const int32_t>(kImage)))));
+    for (size_t i = 0; i < count; ++i) EXPECT_EQ(device.output(i), x) << i << " of " << count;
   }
 }
 
