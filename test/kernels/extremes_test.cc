@@ -23,7 +23,7 @@ TEST(Extremes, HugeSizesBesideAZeroCostNothing) {
   }
 }
 
-TEST(Extremes, GetAResultOrAnError) {
+TEST(Extremes, AnEmptyTensorTakesNoIndex) {
   for (const char* line : {
            "aten::scatter.value_out f32[0]{} 0 i64[1]{0} 1 fails=\"every index is out of range\"",
            "aten::index_put.out f32[0]{} o(i64[1]{0}) f32[]{1} false fails=\"every index is out of range\"",
