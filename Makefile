@@ -6,6 +6,7 @@ PYTHON := PYTHONPATH=tools "$(CACHE)/venv/bin/python"
 .PHONY: build test run lint format core-check asan check-all fixtures record conformance bench examples peer clean
 .PHONY: inspector-check configure venv lint-tools
 .PHONY: install package package-check outside-check installable
+.PHONY: older inspector-check configure venv lint-tools
 .PHONY: fuzz fuzz-check fuzzers
 # Ninja uses every core already, and the targets share one build folder.
 .NOTPARALLEL:
@@ -108,6 +109,9 @@ outside-check: package
 
 installable: configure
 	cmake --build --preset release --target wick_installable
+older: configure
+	cmake --build --preset release --target api_test
+	tools/older_exporters.sh "$(CACHE)" $(ARGS)
 
 clean:
 	rm -rf build

@@ -32,7 +32,7 @@ TEST_P(State, OnlyTheCachesHaveAny) {
     ASSERT_TRUE(module);
     const auto state = module->state(each.cases[0].method);
     ASSERT_TRUE(state) << each.name << state.error().message();
-    EXPECT_EQ(state->size(), each.name.find("kv_cache") == 0 ? 1U : 0U) << each.name;
+    EXPECT_EQ(state->size(), each.name.find("kv_cache") != std::string::npos ? 1U : 0U) << each.name;
   }
 }
 

@@ -31,9 +31,11 @@ ValueView parse_literal(const std::string& word) {
 class Manifest {
  public:
   Manifest() {
-    std::ifstream file(fixture_path("manifest.txt"));
-    for (std::string line; std::getline(file, line);) {
-      if (!line.empty() && line[0] != '#') add_case(line);
+    for (const char* name : {"manifest.txt", "older/manifest.txt"}) {
+      std::ifstream file(fixture_path(name));
+      for (std::string line; std::getline(file, line);) {
+        if (!line.empty() && line[0] != '#') add_case(line);
+      }
     }
     if (fixtures_.empty()) throw std::runtime_error("there is no manifest; run tests in the project's root");
   }
@@ -59,7 +61,7 @@ class Manifest {
     for (const std::string& name : split_list(outputs)) added.outputs.push_back(keep(name));
 
     if (fixtures_.empty() || fixtures_.back().path != fixture_path(program)) {
-      fixtures_.push_back({program.substr(0, program.find('.')), fixture_path(program), {}, {}});
+      fixtures_.push_back({program.substr(0, program.rfind('.')), fixture_path(program), {}, {}});
       for (const std::string& name : split_list(data))
         fixtures_.back().data_paths.push_back(fixture_path(name));
     }

@@ -29,12 +29,13 @@ def to_edge(
     etrecord: bool = False,
 ) -> EdgeProgramManager:
     """Lowers to the edge dialect, letting operators outside Core ATen through."""
+    options: dict[str, Any] = {"generate_etrecord": True} if etrecord else {}  # Older releases lack it.
     return to_edge_transform_and_lower(
         methods,
         partitioner=list(partitioners) or None,
         constant_methods=constants,
         compile_config=EdgeCompileConfig(_check_ir_validity=False),
-        generate_etrecord=etrecord,
+        **options,
     )
 
 

@@ -1,12 +1,30 @@
 """Quantizes PyTorch models to int8 with PT2E."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
-import executorch.kernels.quantized  # noqa: F401  (registers the quantized out variants)
 import torch
-from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
-from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+
+
+def first_of(*names: str) -> Any:
+    """The first of these modules that exists. The later names are those of older releases."""
+    for name in names[:-1]:
+        with suppress(ImportError):
+            return import_module(name)
+    return import_module(names[-1])
+
+
+# The second registers the quantized out variants, and in older releases needs the first's symbols.
+import_module("executorch.extension.pybindings.portable_lib")
+import_module("executorch.kernels.quantized")
+xnnpack_quantizer = first_of(
+    "executorch.backends.xnnpack.quantizer.xnnpack_quantizer",
+    "torch.ao.quantization.quantizer.xnnpack_quantizer",
+)
+pt2e = first_of("torchao.quantization.pt2e.quantize_pt2e", "torch.ao.quantization.quantize_pt2e")
+capture = getattr(torch.export, "export_for_training" if torch.__version__ < "2.8" else "export")
 
 
 def quantize(
@@ -16,8 +34,8 @@ def quantize(
     options: dict[str, Any] = {"is_per_channel": True, **scheme}
     quantizer = xnnpack_quantizer.XNNPACKQuantizer()
     quantizer.set_global(xnnpack_quantizer.get_symmetric_quantization_config(**options))
-    exported = torch.export.export(model.eval(), runs[-1], dynamic_shapes=dynamic_shapes)
-    observed = prepare_pt2e(exported.module(), quantizer)
+    exported = capture(model.eval(), runs[-1], dynamic_shapes=dynamic_shapes)
+    observed = pt2e.prepare_pt2e(exported.module(), quantizer)
     for inputs in runs:
         observed(*inputs)
-    return convert_pt2e(observed)
+    return pt2e.convert_pt2e(observed)
