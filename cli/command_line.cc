@@ -230,7 +230,12 @@ int dispatch(const std::vector<std::string>& arguments, const Console& console) 
 }  // namespace
 
 int run_command_line(const std::vector<std::string>& arguments, const Console& console) {
-  const int status = dispatch(arguments, console);
+  int status = kExitFailure;
+  try {
+    status = dispatch(arguments, console);
+  } catch (const std::bad_alloc&) {
+    console.err << "error: no memory\n";
+  }
   if (console.out.flush() || status != kExitSuccess) return status;
   console.error("cannot write to standard output.\nCheck that it is open, and that its disk has room.");
   return kExitFailure;
