@@ -6,3 +6,7 @@ if(WICK_BUILD_TESTS AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT WICK_SANITIZE
   target_link_options(load_scaling PRIVATE -static-libstdc++
     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=posix_memalign,--wrap=free)
 endif()
+
+if(WICK_BUILD_TESTS)
+  wick_executable(soak SOURCES soak.cc LIBRARIES wick_test_support)
+endif()

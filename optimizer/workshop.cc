@@ -1,7 +1,7 @@
 #include "optimizer/workshop.h"
 
-#include <cstdlib>
 #include <cstring>
+#include <new>
 
 #include "runtime/limit_checks.h"
 
@@ -15,17 +15,17 @@ Status Workshop::allocate(const TensorType& type, Data& data) {
              *allocated_ + bytes, options_.memory_limit);
   WICK_CHECK_LIMIT(*this, options_.limits, optimizer_bytes, *allocated_ + bytes,
                    "optimizing needs at least {} bytes for rewritten weights");
-  constexpr size_t kCacheLine = 64;
-  void* memory = nullptr;
-  const bool reserved = bytes < SIZE_MAX / 2 &&
-                        posix_memalign(&memory, kCacheLine, static_cast<size_t>(bytes) + kOverreadBytes) == 0;
-  WICK_CHECK(*this, reserved, OutOfMemory, "there is no memory for the {} bytes of a rewritten {} weight",
-             bytes, type.describe());
+  static constexpr std::align_val_t kCacheLine{64};
+  void* memory = bytes < SIZE_MAX / 2
+                     ? ::operator new(static_cast<size_t>(bytes) + kOverreadBytes, kCacheLine, std::nothrow)
+                     : nullptr;
+  WICK_CHECK(*this, memory != nullptr, OutOfMemory,
+             "there is no memory for the {} bytes of a rewritten {} weight", bytes, type.describe());
   std::memset(static_cast<uint8_t*>(memory) + bytes, 0, kOverreadBytes);
   *allocated_ += bytes;
   const auto release = [allocated = allocated_, bytes](void* block) {
     *allocated -= bytes;
-    std::free(block);
+    ::operator delete(block, kCacheLine);
   };
   data = {{{static_cast<const uint8_t*>(memory), static_cast<size_t>(bytes)}, true},
           {},

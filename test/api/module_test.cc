@@ -118,25 +118,6 @@ TEST_P(EachWay, RunsCorrectlyAfterEachKindOfFailedCall) {
   }
 }
 
-TEST_P(EachWay, RunsCorrectlyAfterAnyOneAllocationFails) {
-  for (const char* name : {"mlp_portable", "mlp_xnnpack"}) {
-    const FixtureCase& c = fixture(name).cases[0];
-    const ModuleOptions chosen = options();
-    const std::string& path = fixture(name).path;
-    bool had_enough = false;
-    for (int64_t successes = 0; !had_enough; ++successes) {
-      fail_new_after(successes);
-      Result<Module> module = Module::load(path, chosen);
-      const Status status = module ? module->run(c.method, c.inputs).error().code() : module.error().code();
-      had_enough = fail_new_after(-1);
-      // The standard library gets by without some of what it asks for.
-      ASSERT_TRUE(status == Status::Ok || (status == Status::OutOfMemory && !had_enough)) << successes;
-      ASSERT_EQ(module ? c.check(*module) : "", "") << name << ", allocation " << successes;
-      ASSERT_FALSE(successes == 0 && status == Status::Ok);
-    }
-  }
-}
-
 TEST_P(EachWay, LoadsFromBuffersAtAnyAlignment) {
   for (const char* name : {"cnn_xnnpack", "external_weights_portable", "external_weights_xnnpack"}) {
     for (const size_t shift : {0, 1, 8}) {

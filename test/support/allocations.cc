@@ -1,5 +1,6 @@
 #include "test/support/allocations.h"
 
+#include <sys/mman.h>
 #include <sys/types.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@ namespace {
 
 std::atomic<size_t> total_count;
 std::atomic<size_t> total_bytes;
+std::atomic<size_t> held;
 std::atomic<int64_t> news_before_failure{-1};
 std::atomic<size_t> aligned_limit{SIZE_MAX};
 
@@ -28,12 +30,19 @@ void* allocate(size_t bytes, std::align_val_t alignment) noexcept {
   void* memory = nullptr;
   const size_t boundary = std::max(static_cast<size_t>(alignment), alignof(std::max_align_t));
   record(bytes);
-  return __real_posix_memalign(&memory, boundary, std::max<size_t>(bytes, 1)) == 0 ? memory : nullptr;
+  if (__real_posix_memalign(&memory, boundary, std::max<size_t>(bytes, 1)) != 0) return nullptr;
+  ++held;
+  return memory;
+}
+
+void release(void* memory) noexcept {
+  if (memory != nullptr) --held;
+  std::free(memory);
 }
 
 }  // namespace
 
-Allocations allocations() { return {total_count, total_bytes}; }
+Allocations allocations() { return {total_count, total_bytes, held}; }
 
 bool fail_new_after(int64_t successes) { return news_before_failure.exchange(successes) >= 0; }
 
@@ -45,13 +54,22 @@ void* __real_malloc(size_t);
 void* __real_calloc(size_t, size_t);
 void* __real_realloc(void*, size_t);
 void* __real_mmap(void*, size_t, int, int, int, off_t);
+int __real_munmap(void*, size_t);
 
 void* __wrap_malloc(size_t bytes) { return record(bytes), __real_malloc(bytes); }
 void* __wrap_calloc(size_t count, size_t bytes) { return record(count * bytes), __real_calloc(count, bytes); }
 void* __wrap_realloc(void* old, size_t bytes) { return record(bytes), __real_realloc(old, bytes); }
 void* __wrap_mmap(void* at, size_t bytes, int access, int flags, int file, off_t offset) {
-  return record(0), __real_mmap(at, bytes, access, flags, file, offset);
+  record(0);
+  if (news_before_failure-- == 0) return errno = ENOMEM, MAP_FAILED;
+  void* mapping = __real_mmap(at, bytes, access, flags, file, offset);
+  if (mapping != MAP_FAILED) ++held;
+  return mapping;
 }
+void* __wrap_mmap64(void* at, size_t bytes, int access, int flags, int file, int64_t offset) {
+  return __wrap_mmap(at, bytes, access, flags, file, static_cast<off_t>(offset));
+}
+int __wrap_munmap(void* at, size_t bytes) { return --held, __real_munmap(at, bytes); }
 int __wrap_posix_memalign(void** memory, size_t alignment, size_t bytes) {
   if (bytes > aligned_limit) return ENOMEM;
   return record(bytes), __real_posix_memalign(memory, alignment, bytes);
@@ -72,9 +90,11 @@ void* operator new(size_t bytes, std::align_val_t alignment) {
 }
 void* operator new(size_t bytes) { return operator new (bytes, std::align_val_t{}); }
 
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t, std::align_val_t) noexcept { std::free(memory); }
-void operator delete(void* memory, const std::nothrow_t&) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t, const std::nothrow_t&) noexcept { std::free(memory); }
+void operator delete(void* memory) noexcept { wick::test::release(memory); }
+void operator delete(void* memory, size_t) noexcept { wick::test::release(memory); }
+void operator delete(void* memory, std::align_val_t) noexcept { wick::test::release(memory); }
+void operator delete(void* memory, size_t, std::align_val_t) noexcept { wick::test::release(memory); }
+void operator delete(void* memory, const std::nothrow_t&) noexcept { wick::test::release(memory); }
+void operator delete(void* memory, std::align_val_t, const std::nothrow_t&) noexcept {
+  wick::test::release(memory);
+}

@@ -9,12 +9,13 @@ namespace wick::test {
 struct Allocations {
   size_t count = 0;  ///< Calls of new, of malloc and its kin, and of mmap.
   size_t bytes = 0;  ///< From the heap. Mappings are left out, as they may never be touched.
+  size_t held = 0;   ///< Blocks from new, and mappings, that have not been given back.
 };
 
 /// All that has been asked for so far, on any thread.
 Allocations allocations();
 
-/// Makes one `new` fail, after `successes` more have not. A negative number calls that off.
+/// Makes one `new` or mmap fail, after `successes` more have not. A negative number calls that off.
 /// Returns whether the failure that was last ordered is still to come.
 bool fail_new_after(int64_t successes);
 
