@@ -19,11 +19,11 @@ bool same_places(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-// Precedes the elements of a stand-in.
+// Precedes the elements of a stand-in. It has one size on every target, as scratch must.
 struct alignas(kAlignment) Staging::StandIn {
-  StandIn* previous;
-  Tensor* tensor;
-  void* home;
+  alignas(8) StandIn* previous;
+  alignas(8) Tensor* tensor;
+  alignas(8) void* home;
   bool written;
 };
 

@@ -32,7 +32,7 @@ Status choose_algorithm(Context& ctx, const Tensor& input, const Tensor& weight,
   const ConvolutionShape shape = shape_of(input, weight, out, options);
   const bool channels_last = has_layout(out, Layout::ChannelsLast) &&
                              !(has_layout(out, Layout::Planar) && has_layout(input, Layout::Planar));
-  if (DepthwiseConvolution::takes(shape, compute_dtype(input.dtype()))) {
+  if (DepthwiseConvolution::takes(ctx, shape, compute_dtype(input.dtype()))) {
     if (channels_last && shape.out_channels == 1) {
       options.layout = Layout::ChannelsLast;
       options.weight_layout = Layout::FiltersLast;

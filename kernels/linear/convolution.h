@@ -65,7 +65,7 @@ class PatchConvolution {
 /// one for each channel, with a channels-last input.
 class DepthwiseConvolution {
  public:
-  static bool takes(const ConvolutionShape& shape, DType compute);
+  static bool takes(const Context& ctx, const ConvolutionShape& shape, DType compute);
 
   DepthwiseConvolution(Context& ctx, const ConvolutionShape& shape, DType compute);
   void run(const Context& ctx, const Convolution& conv) const;

@@ -1,20 +1,21 @@
 // Depthwise convolution, which has too few terms for a matrix product. Its loops run along the rows of a
 // planar image, and along the channels of a channels-last one.
 #include "kernels/core/parallel.h"
+#include "kernels/linear/block_size.h"
 #include "kernels/linear/convolution.h"
 
 namespace wick::linear {
 namespace {
 
 // The padded copy of a tile stays in the first-level cache.
-constexpr int64_t kMostPadded = kSmallBlocks ? 1024 : 6144;
-constexpr int64_t kMostColumns = kSmallBlocks ? 32 : 256;
+int64_t most_padded(const Context& ctx) { return has_small_blocks(ctx) ? 1024 : 6144; }
+int32_t most_columns(const Context& ctx) { return has_small_blocks(ctx) ? 32 : 256; }
 
 /// The most outputs that are computed from one padded copy.
 struct TileSize {
-  explicit TileSize(const ConvolutionGeometry& g)
-      : columns(static_cast<int32_t>(std::min<int64_t>(g.x.output, kMostColumns))), pitch(g.x.span(columns)) {
-    const int64_t spare_rows = kMostPadded / pitch - g.y.span(1);
+  TileSize(const Context& ctx, const ConvolutionGeometry& g)
+      : columns(std::min(g.x.output, most_columns(ctx))), pitch(g.x.span(columns)) {
+    const int64_t spare_rows = most_padded(ctx) / pitch - g.y.span(1);
     if (spare_rows < 0) return;
     rows = static_cast<int32_t>(std::min<int64_t>(g.y.output, spare_rows / g.y.stride + 1));
     floats = round_up(static_cast<size_t>(g.y.span(rows) * pitch) + kPlaneSlack, kAlignment / sizeof(float));
@@ -98,15 +99,15 @@ void run_row(const Convolution& conv, const ConvolutionLoops& loops, size_t row)
 
 }  // namespace
 
-bool DepthwiseConvolution::takes(const ConvolutionShape& shape, DType compute) {
+bool DepthwiseConvolution::takes(const Context& ctx, const ConvolutionShape& shape, DType compute) {
   // With many filters for each channel, a matrix product is faster.
   constexpr size_t kMostFilters = 4;
   return compute == DType::Float32 && shape.in_channels == 1 && shape.out_channels <= kMostFilters &&
-         shape.z.input == 1 && shape.z.padding == 0 && shape.x.stride <= 2 && TileSize(shape).rows > 0;
+         shape.z.input == 1 && shape.z.padding == 0 && shape.x.stride <= 2 && TileSize(ctx, shape).rows > 0;
 }
 
 DepthwiseConvolution::DepthwiseConvolution(Context& ctx, const ConvolutionShape& shape, DType /*compute*/)
-    : padded_(ctx.reserve<float>(shape.layout == Layout::Planar ? TileSize(shape).floats : 0,
+    : padded_(ctx.reserve<float>(shape.layout == Layout::Planar ? TileSize(ctx, shape).floats : 0,
                                  ctx.thread_count())) {}
 
 void DepthwiseConvolution::run(const Context& ctx, const Convolution& conv) const {
@@ -120,7 +121,7 @@ void DepthwiseConvolution::run(const Context& ctx, const Convolution& conv) cons
                  });
     return;
   }
-  const TileSize size(conv);
+  const TileSize size(ctx, conv);
   parallel_for(ctx, conv.images * conv.groups * conv.out_channels, conv.output_pixels() * work_per_output,
                [&](size_t begin, size_t end, size_t thread) {
                  for (int64_t top = 0; top < conv.y.output; top += size.rows) {

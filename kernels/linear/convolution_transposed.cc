@@ -2,19 +2,22 @@
 // each input pixel. Threads own whole output channels, so their sums never meet.
 #include "kernels/core/parallel.h"
 #include "kernels/linear/arithmetic.h"
+#include "kernels/linear/block_size.h"
 #include "kernels/linear/convolution.h"
 
 namespace wick::linear {
 namespace {
 
-constexpr size_t kTileRows = kSmallBlocks ? 16 : 96;
-constexpr size_t kTileColumns = kSmallBlocks ? 32 : 256;
+size_t most_rows(const Context& ctx) { return has_small_blocks(ctx) ? 16 : 96; }
+size_t most_columns(const Context& ctx) { return has_small_blocks(ctx) ? 32 : 256; }
 
-size_t tile_columns(const ConvolutionShape& shape) { return std::min(kTileColumns, shape.input_pixels()); }
+size_t tile_columns(const Context& ctx, const ConvolutionShape& shape) {
+  return std::min(most_columns(ctx), shape.input_pixels());
+}
 
-size_t tile_bytes(const ConvolutionShape& shape, DType compute) {
-  const size_t rows = std::min(kTileRows, shape.out_channels * shape.taps());
-  return round_up(rows * tile_columns(shape) * element_size(compute), kAlignment);
+size_t tile_bytes(const Context& ctx, const ConvolutionShape& shape, DType compute) {
+  const size_t rows = std::min(most_rows(ctx), shape.out_channels * shape.taps());
+  return round_up(rows * tile_columns(ctx, shape) * element_size(compute), kAlignment);
 }
 
 using AddRow = void (*)(const void* from, void* to, ptrdiff_t step, size_t count);
@@ -56,8 +59,8 @@ void scatter(const Convolution& conv, const Position& tap, Position pixel, size_
 }  // namespace
 
 TransposedConvolution::TransposedConvolution(Context& ctx, const ConvolutionShape& shape, DType compute)
-    : gemm_(ctx, compute, tile_columns(shape), shape.in_channels, {false, false}),
-      tiles_(ctx.reserve<uint8_t>(tile_bytes(shape, compute), ctx.thread_count())) {}
+    : gemm_(ctx, compute, tile_columns(ctx, shape), shape.in_channels, {false, false}),
+      tiles_(ctx.reserve<uint8_t>(tile_bytes(ctx, shape, compute), ctx.thread_count())) {}
 
 // The planes are counted through all images, and lie in one group.
 void TransposedConvolution::run_channels(const Context& ctx, const Convolution& conv, size_t first,
@@ -80,11 +83,11 @@ void TransposedConvolution::run_channels(const Context& ctx, const Convolution& 
   const Matrix filters = Matrix{conv.dtype, conv.weight, 1, as_offset(conv.out_channels * conv.taps())}.from(
       first % conv.out_channels * conv.taps(), group % conv.groups * conv.in_channels);
   const Matrix image = Matrix{conv.dtype, conv.input, as_offset(pixels), 1}.from(group * conv.in_channels, 0);
-  void* tile = ctx[tiles_] + thread * tile_bytes(conv, conv.dtype);
-  for (size_t row = 0; row < count * conv.taps(); row += kTileRows) {
-    const size_t rows = std::min(kTileRows, count * conv.taps() - row);
-    for (size_t column = 0; column < pixels; column += kTileColumns) {
-      const size_t columns = std::min(kTileColumns, pixels - column);
+  void* tile = ctx[tiles_] + thread * tile_bytes(ctx, conv, conv.dtype);
+  for (size_t row = 0; row < count * conv.taps(); row += most_rows(ctx)) {
+    const size_t rows = std::min(most_rows(ctx), count * conv.taps() - row);
+    for (size_t column = 0; column < pixels; column += most_columns(ctx)) {
+      const size_t columns = std::min(most_columns(ctx), pixels - column);
       const Product product{rows, columns, conv.in_channels,  filters.from(row, 0), image.from(0, column),
                             {},   tile,    as_offset(columns)};
       gemm_.run_here(ctx, {product}, thread);

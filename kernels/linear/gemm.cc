@@ -10,7 +10,9 @@ namespace wick::linear {
 namespace {
 
 // A multiple of the rows in every loop's tile.
-constexpr size_t kBufferedRows = kSmallBlocks ? 4 : 12;
+constexpr size_t kBufferedRows = 12;
+// A multiple of the portable panel on every target, so that all of them reserve the same scratch.
+constexpr size_t kReservedColumns = 8;
 // With nothing to pack, blocks only keep the rows of `a` and `c` in the first-level cache.
 constexpr size_t kThinBlock = 2048;
 
@@ -85,7 +87,9 @@ Gemm::Gemm(Context& ctx, DType compute, size_t n, size_t k, Buffers buffers)
   scratch_ = ctx.reserve<uint8_t>(thread_bytes(), ctx.thread_count());
 }
 
-size_t Gemm::panel_bytes() const { return round_up(element_size(dtype_) * depth_ * width_, kAlignment); }
+size_t Gemm::panel_bytes() const {
+  return round_up(element_size(dtype_) * depth_ * round_up(width_, kReservedColumns), kAlignment);
+}
 
 size_t Gemm::a_bytes() const {
   return buffers_.a ? round_up(element_size(dtype_) * depth_ * kBufferedRows, kAlignment) : 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/linear/arithmetic.h"
+#include "kernels/linear/block_size.h"
 
 namespace wick::linear {
 namespace {
@@ -89,15 +90,18 @@ void multiply_thin(const Product& p) {
   }
 }
 
-template <class T>
-constexpr MatmulLoops kPortable{kPanelWidth, kSmallBlocks ? 64 : 256, kSmallBlocks ? 8 : 64,
-                                pack<T>,     multiply_packed<T>,      multiply_thin<T>};
+template <class T, bool kSmall>
+constexpr MatmulLoops kPortable{kPanelWidth, kSmall ? 64 : 256,  kSmall ? 8 : 64,
+                                pack<T>,     multiply_packed<T>, multiply_thin<T>};
 
 }  // namespace
 
 const MatmulLoops& matmul_loops(const Context& ctx, DType compute) {
   if (const FastMatmul* fast = fast_matmul(ctx, compute)) return *fast->matmul;
-  return *with_compute_type(compute, [](auto zero) { return &kPortable<decltype(zero)>; });
+  return *with_compute_type(compute, [&ctx](auto zero) {
+    using T = decltype(zero);
+    return has_small_blocks(ctx) ? &kPortable<T, true> : &kPortable<T, false>;
+  });
 }
 
 }  // namespace wick::linear

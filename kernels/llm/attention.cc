@@ -5,6 +5,7 @@
 
 #include "kernels/core/compute.h"
 #include "kernels/core/parallel.h"
+#include "kernels/linear/block_size.h"
 #include "kernels/reduction/fast_rows.h"
 
 namespace wick::llm {
@@ -12,11 +13,11 @@ namespace {
 
 using linear::as_offset;
 using linear::divide_up;
-using linear::kSmallBlocks;
+using linear::has_small_blocks;
 using linear::Matrix;
 
-constexpr size_t kMostRows = kSmallBlocks ? 4 : 96;
-constexpr size_t kMostKeys = kSmallBlocks ? 16 : 256;
+size_t most_rows(const Context& ctx) { return has_small_blocks(ctx) ? 4 : 96; }
+size_t most_keys(const Context& ctx) { return has_small_blocks(ctx) ? 16 : 256; }
 
 float softmax_step(float* scores, size_t count, float& top) {
   for (size_t i = 0; i < count; ++i) top = std::max(top, scores[i]);
@@ -33,11 +34,11 @@ void multiply(float* values, size_t count, float factor) {
 /// A row is one query vector. The heads that share a key head are adjacent rows, so each key is read once for
 /// all of them.
 struct Tiling {
-  explicit Tiling(const AttentionCall& call)
+  Tiling(const Context& ctx, const AttentionCall& call)
       : group(call.heads(call.query) / call.heads(call.key)),
         all_rows(call.length(call.query) * group),
-        rows(std::min(all_rows, kMostRows)),
-        keys(std::clamp<size_t>(call.length(call.key), 1, kMostKeys)),
+        rows(std::min(all_rows, most_rows(ctx))),
+        keys(std::clamp<size_t>(call.length(call.key), 1, most_keys(ctx))),
         converted_keys(call.key.tensor->dtype() != DType::Float32 ? keys : 0),
         head_dim(call.head_dim()) {}
 
@@ -174,12 +175,14 @@ size_t widest_side(const Tiling& tiling) { return std::max(tiling.keys, tiling.h
 }  // namespace
 
 Attention::Attention(Context& ctx, const AttentionCall& call)
-    : gemm_(ctx, DType::Float32, widest_side(Tiling(call)), widest_side(Tiling(call)), {false, false}),
-      scratch_(ctx.reserve<float>(call.out->numel() > 0 ? Tiling(call).floats() : 0, ctx.thread_count())) {}
+    : gemm_(ctx, DType::Float32, widest_side(Tiling(ctx, call)), widest_side(Tiling(ctx, call)),
+            {false, false}),
+      scratch_(
+          ctx.reserve<float>(call.out->numel() > 0 ? Tiling(ctx, call).floats() : 0, ctx.thread_count())) {}
 
 void Attention::run(const Context& ctx, const AttentionCall& call) const {
   if (call.out->numel() == 0) return;
-  const Tiling tiling(call);
+  const Tiling tiling(ctx, call);
   const size_t tiles = static_cast<size_t>(call.query.tensor->size(0)) * call.heads(call.key) *
                        divide_up(tiling.all_rows, tiling.rows);
   const size_t keys = call.mask != nullptr ? call.length(call.key)

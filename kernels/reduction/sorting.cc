@@ -9,7 +9,7 @@
 namespace wick::ops {
 namespace {
 
-struct Item {
+struct alignas(8) Item {  // Of one size on every target, as scratch must be.
   Key key;
   size_t index;
 

@@ -100,7 +100,7 @@ Status find_unique(Context& ctx, Unique job, std::optional<int64_t> dim, bool wi
   if (job.inverse != nullptr)
     WICK_TRY(ctx.resize(*job.inverse, dim ? Shape{self.size(job.axis)} : self.shape()));
   job.keys = ctx.reserve<Key>(self.numel());
-  job.order = ctx.reserve<size_t>(job.slices().size);
+  job.order = ctx.reserve<size_t>(job.slices().size, 8 / sizeof(size_t));  // The same bytes on every target.
   return ctx.then(job);
 }
 

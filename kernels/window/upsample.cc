@@ -194,7 +194,8 @@ Status resize_as(Context& ctx, const Resize& resize) {
   const auto weights = ctx.reserve<T>(sizes.place_count(), sizes.max_taps());
   const auto sources = ctx.reserve<T>(sizes.in_length(), threads);
   const auto sums = ctx.reserve<T>(sizes.out_length(), (1 + sizes.kept_rows()) * threads);
-  const auto origins = ctx.reserve<ptrdiff_t>(sizes.kept_rows(), threads);
+  // The same bytes on every target.
+  const auto origins = ctx.reserve<ptrdiff_t>(sizes.kept_rows(), threads * (8 / sizeof(ptrdiff_t)));
   return ctx.then([resize, taps, weights, sources, sums, origins](Context& run) {
     Resizer<T> resizer(resize);
     resizer.fill_tables(run[taps], run[weights]);
