@@ -9,6 +9,7 @@
 #include "api/attempt.h"
 #include "api/worker_pool.h"
 #include "cli/commands.h"
+#include "cli/embed/cpp_text.h"
 #include "cli/limit_flag.h"
 #include "cli/size_flag.h"
 
@@ -187,6 +188,23 @@ void add_verify_flags(CLI::App& parser, VerifyOptions& options) {
   parser.footer("A float passes if |actual - expected| <= atol + rtol * |expected|. Others must be equal.");
 }
 
+void add_embed_flags(CLI::App& parser, EmbedOptions& options) {
+  add_model(parser, options.model);
+  parser.add_option("-o,--output", options.output_dir, "Where to write wick_NAME.h and wick_NAME.cc")
+      ->type_name("DIR")
+      ->required();
+  const auto check = [](const std::string& text) {
+    return !text.empty() && text == identifier_from(text)
+               ? ""
+               : format("'{}' is not a name of letters and digits, with single underscores between", text);
+  };
+  parser.add_option("--name", options.name, "Tells the models of one image apart (default: MODEL's name)")
+      ->type_name("NAME")
+      ->check(check);
+  add_repeated(parser, "--data", "FILE.ptd", options.data,
+               "External weights to embed; repeat it for each file");
+}
+
 int usage_error(const CLI::App& app, const std::string& problem, const Console& console) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   console.error(
@@ -205,6 +223,8 @@ int dispatch(const std::vector<std::string>& arguments, const Console& console) 
                   optimize),
       add_command(app, "inspect", "Show what a model takes, gives and needs", add_inspect_flags, inspect),
       add_command(app, "verify", "Run the test cases of a bundled program", add_verify_flags, verify),
+      add_command(app, "embed", "Write a model as C++ for firmware, with its exact sizes", add_embed_flags,
+                  embed),
   };
   app.footer("Exit status: 0 success, 1 a bad model, a bad input or a mismatch, 2 wrong usage.");
 

@@ -68,10 +68,18 @@ struct VerifyOptions {
   TraceOptions trace;
 };
 
+struct EmbedOptions {
+  std::string model;
+  std::string output_dir;
+  std::string name;  // Empty for that of the file.
+  std::vector<std::string> data;
+};
+
 Status run(const RunOptions& options, const Console& console, Diagnostic& diag);
 Status bench(const BenchOptions& options, const Console& console, Diagnostic& diag);
 Status optimize(const OptimizeOptions& flags, const Console& console, Diagnostic& diag);
 Status inspect(const InspectOptions& options, const Console& console, Diagnostic& diag);
 Status verify(const VerifyOptions& options, const Console& console, Diagnostic& diag);
+Status embed(const EmbedOptions& options, const Console& console, Diagnostic& diag);
 
 }  // namespace wick::cli

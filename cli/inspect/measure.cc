@@ -11,8 +11,8 @@
 #include <wick/operators.h>
 #include <wick/xnnpack.h>
 
-#include "api/heap_allocator.h"
 #include "api/reserved_memory.h"
+#include "cli/sizing.h"
 #include "kernels/simd/fast_loops.h"
 #include "runtime/method_state.h"
 
@@ -31,20 +31,6 @@ uint64_t heap_in_use() {
   return 0;
 #endif
 }
-
-// Counts as a BufferAllocator does.
-class CountingAllocator final : public Allocator {
- public:
-  void* allocate(size_t bytes, size_t alignment) override {
-    used_ = (used_ + alignment - 1) / alignment * alignment + bytes;
-    return heap_.allocate(bytes, alignment);
-  }
-  uint64_t used() const { return used_; }
-
- private:
-  HeapAllocator heap_;
-  uint64_t used_ = 0;
-};
 
 // Takes the place of XNNPACK, so that the kernels around a delegate are sized without its memory.
 class IdleDelegate final : public Delegate {
@@ -84,28 +70,6 @@ class IdleSession final : public BackendSession {
  private:
   std::deque<IdleDelegate> delegates_;
 };
-
-struct Sizing {
-  uint64_t scratch_bytes = 0;
-  bool has_all_kernels = true;
-  bool has_all_delegates = true;
-};
-
-// A load has prepared the calls whose shapes are fixed. This takes the others at their bounds.
-Sizing size_calls(const Method& method) {
-  MethodState& state = MethodInternals::state(method);
-  Diagnostic ignored;
-  Context ctx = state.context(ignored);
-  Sizing sizing;
-  for (Call& call : state.calls) {
-    if (!call.is_fixed() && call.infer(ctx) != Status::Ok) {
-      (call.op() != nullptr ? sizing.has_all_kernels : sizing.has_all_delegates) = false;
-      continue;
-    }
-    sizing.scratch_bytes = std::max<uint64_t>(sizing.scratch_bytes, call.scratch_bytes());
-  }
-  return sizing;
-}
 
 Status measure_kernels(const Program& program, std::string_view name, MethodConfig config,
                        LoadedMemory& memory, Diagnostic& diag) {
@@ -148,18 +112,11 @@ Status measure_memory(const Program& program, MethodConfig config, PlanReport& p
   LoadedMemory& memory = plan.memory;
   MethodInfo info;
   WICK_TRY(program.find_method(footprint.method, info, diag));
-  std::vector<ReservedMemory> arena_memory(info.arena_count());
-  std::vector<Span<uint8_t>> arenas;
-  for (size_t i = 0; i < arena_memory.size(); ++i) {
-    WICK_TRY_AT(diag, arena_memory[i].reserve(info.arena_bytes(i), diag), "arena {} of '{}' ", i,
-                info.name());
-    arenas.push_back(arena_memory[i].bytes());
-  }
+  UntouchedArenas arenas;
+  WICK_TRY(arenas.reserve(info, config, diag));
   GrowingScratch scratch;
   config.operators = all_operators();
   config.fast_loops = fast_loops();
-  config.arenas = arenas;
-  config.arenas_are_zeroed = true;
   config.scratch = &scratch;
   WICK_TRY(measure_kernels(program, info.name(), config, memory, diag));
   if (footprint.delegates == 0) memory.delegate_bytes = 0;

@@ -1,0 +1,81 @@
+#include <filesystem>
+#include <numeric>
+#include <ostream>
+
+#include "api/file_bytes.h"
+#include "cli/commands.h"
+#include "cli/embed/cpp_text.h"
+#include "cli/embed/generate.h"
+#include "cli/files.h"
+#include "devtools/bundle.h"
+
+namespace wick::cli {
+namespace {
+
+// A compiler takes some GiB to read an array of this size.
+constexpr size_t kMaxFileBytes = size_t{64} << 20;
+
+Status open_file(const std::string& path, std::vector<FileBytes>& files, Bytes& bytes, Diagnostic& diag) {
+  WICK_TRY(files.emplace_back().open(path, diag));
+  bytes = files.back().bytes();
+  WICK_CHECK(diag, bytes.size() <= kMaxFileBytes, LimitExceeded,
+             "'{}' has {} bytes, but at most {} can be embedded.\n"
+             "Quantize the model, or store the file itself and pass its bytes to Program::load().",
+             path, bytes.size(), kMaxFileBytes);
+  return Status::Ok;
+}
+
+Status survey(EmbeddedModel& model, Span<const DataFile> data_files, Diagnostic& diag) {
+  model.program = model.file;
+  if (is_bundle(model.file)) WICK_TRY(find_bundled_program(model.file, model.program, diag));
+  Program program;
+  WICK_TRY(program.load(model.program, diag));
+  for (size_t i = 0; i < program.method_count(); ++i)
+    WICK_TRY(find_needs(program, program.method(i), data_files, model.methods.emplace_back(), diag));
+  return Status::Ok;
+}
+
+Status write_text(const std::string& path, const std::string& text, Diagnostic& diag) {
+  const Bytes parts[] = {{reinterpret_cast<const uint8_t*>(text.data()), text.size()}};
+  return write_file(path, parts, diag);
+}
+
+void describe(const MethodNeeds& method, const Console& console) {
+  console.out << format("{}: {} operators, {} bytes of arenas, {}{} bytes of scratch", method.name,
+                        method.operators.size(),
+                        std::accumulate(method.arena_bytes.begin(), method.arena_bytes.end(), uint64_t{0}),
+                        method.scratch_is_exact ? "" : "at least ", method.scratch_bytes)
+              << '\n';
+}
+
+}  // namespace
+
+Status embed(const EmbedOptions& options, const Console& console, Diagnostic& diag) {
+  std::vector<FileBytes> files;
+  EmbeddedModel model;
+  WICK_TRY(open_file(options.model, files, model.file, diag));
+  std::vector<DataFile> data_files;
+  for (const std::string& path : options.data) {
+    Bytes& bytes = model.data_files.emplace_back();
+    WICK_TRY(open_file(path, files, bytes, diag));
+    WICK_TRY_AT(diag, data_files.emplace_back().load(bytes, diag), "cannot load '{}': ", path);
+  }
+  WICK_TRY_AT(diag, survey(model, data_files, diag), "cannot embed '{}': ", options.model);
+
+  const std::string stem = std::filesystem::path(options.model).stem();
+  const std::string name = options.name.empty() ? identifier_from(stem) : options.name;
+  WICK_CHECK(diag, !name.empty(), InvalidArgument,
+             "'{}' has no letter or digit to make a C++ name of.\nGive one with --name.", stem);
+  model.name = "wick_" + name;  // So that it is no keyword or macro, and hides no header such as time.h.
+
+  const GeneratedCode code = generate(model);
+  const std::string path = std::filesystem::path(options.output_dir) / model.name;
+  WICK_TRY(create_folder(options.output_dir, diag));
+  WICK_TRY(write_text(path + ".cc", code.source, diag));
+  WICK_TRY(write_text(path + ".h", code.header, diag));
+  for (const MethodNeeds& method : model.methods) describe(method, console);
+  console.out << format("wrote {}.h and {}.cc", path, path) << '\n';
+  return Status::Ok;
+}
+
+}  // namespace wick::cli

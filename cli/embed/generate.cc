@@ -1,0 +1,177 @@
+#include "cli/embed/generate.h"
+
+#include <algorithm>
+#include <set>
+
+#include <wick/operators.h>
+
+#include "cli/console.h"
+#include "cli/embed/cpp_text.h"
+
+namespace wick::cli {
+namespace {
+
+using std::to_string;
+
+constexpr char kNotice[] = "// Written by `wick embed`. Do not edit.\n// clang-format off\n";
+constexpr char kLoad[] =
+    "wick::Status load(wick::EmbeddedMethod& method, Memory& memory, wick::Diagnostic& diag, "
+    "wick::MethodConfig config";
+
+// Generated code is committed and compiled against later releases, so a row keeps its name for ever.
+const char* row_name(const Op* op) {
+  static constexpr const char* kRows[] = {
+#define WICK_OP(row) #row,
+#include "kernels/operators.inc"
+#undef WICK_OP
+  };
+  const Span<const Op* const> all = all_operators();
+  return kRows[std::find(all.begin(), all.end(), op) - all.begin()];
+}
+
+// FNV-1a.
+uint64_t hash_of(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text) hash = (hash ^ static_cast<uint8_t>(c)) * 0x100000001b3;
+  return hash;
+}
+
+class Generator {
+ public:
+  explicit Generator(const EmbeddedModel& model) : model_(model) {}
+
+  GeneratedCode run() {
+    h_ = format("{}#pragma once\n\n#include <wick/embedded.h>\n\nnamespace {} {\n\n", kNotice, model_.name);
+    cc_ = format("{}#include \"{}.h\"\n\n", kNotice, model_.name);
+    declare_operators();
+    cc_ += format("namespace {} {\n", model_.name);
+    add_files();
+    for (const MethodNeeds& method : model_.methods) add_method(method);
+
+    // Each file is written whole or not at all, but one may be written without the other.
+    const uint64_t stamp = hash_of(h_);
+    const std::string end = format("\n}  // namespace {}\n", model_.name);
+    h_ += format("\ninline constexpr uint64_t kHeaderStamp = {}U;\n", stamp) + end;
+    cc_ += format("\nstatic_assert(kHeaderStamp == {}U, \"the header is of another model: embed again\");\n",
+                  stamp);
+    cc_ += end;
+    return {std::move(h_), std::move(cc_)};
+  }
+
+ private:
+  void declare_operators() {
+    std::set<std::string_view> rows;
+    for (const MethodNeeds& method : model_.methods) {
+      for (const Op* op : method.operators) rows.insert(row_name(op));
+    }
+    cc_ += "namespace wick::ops {\n";
+    for (const std::string_view row : rows) cc_ += format("extern const Op {};\n", row);
+    cc_ += "}  // namespace wick::ops\n\n";
+  }
+
+  void add_array(const std::string& name, Bytes bytes) {
+    h_ += format("alignas(wick::kAlignment) extern const uint8_t {}[{}];\n", name, bytes.size());
+    cc_ += format("\nalignas(wick::kAlignment) const uint8_t {}[{}] = {", name, bytes.size());
+    append_elements(bytes, cc_);
+    cc_ += "};\n";
+  }
+
+  void add_files() {
+    if (model_.program.size() != model_.file.size()) h_ += "/// A bundle, for wick::Bundle::load().\n";
+    add_array("kFile", model_.file);
+    h_ += format("inline constexpr wick::Bytes kProgram{kFile + {}, {}};\n",
+                 model_.program.data() - model_.file.data(), model_.program.size());
+    for (size_t i = 0; i < model_.data_files.size(); ++i)
+      add_array("kDataFile" + to_string(i), model_.data_files[i]);
+  }
+
+  std::string unique_namespace(std::string_view method) {
+    const std::string plain = identifier_from(method);
+    const std::string first = "method_" + (plain.empty() ? "unnamed" : plain);
+    std::string name = first;
+    for (int copy = 2; !namespaces_.insert(name).second; ++copy) name = first + "_" + to_string(copy);
+    return name;
+  }
+
+  void add_method(const MethodNeeds& method) {
+    const std::string name = unique_namespace(method.name);
+    const std::string start = format("\nnamespace {} {\n\n", name);
+    h_ += start;
+    cc_ += start;
+    add_sizes(method);
+    add_spec(method);
+    add_memory(method);
+    const std::string end = format("\n}  // namespace {}\n", name);
+    h_ += end;
+    cc_ += end;
+  }
+
+  void add_sizes(const MethodNeeds& method) {
+    for (size_t i = 0; i < method.arena_bytes.size(); ++i)
+      h_ += format("inline constexpr size_t kArena{}Bytes{{}U};\n", i, method.arena_bytes[i]);
+    const TableCounts& n = method.tables;
+    h_ += format(
+        "inline constexpr size_t kTableBytes = wick::table_bytes({{}, {}, {}, {}, {}, {}, {}, {}, {}});\n",
+        n.inputs, n.values, n.tensors, n.dynamic_dims, n.operators, n.permuted_tensors, n.view_dims,
+        n.instructions, n.calls);
+    if (!method.scratch_is_exact) h_ += "/// At least: only a run can size some of the calls.\n";
+    h_ += format("inline constexpr size_t kScratchBytes{{}U};\n", method.scratch_bytes);
+  }
+
+  void add_spec(const MethodNeeds& method) {
+    if (!method.operators.empty()) {
+      h_ += format("\nextern const wick::Op* const kOperators[{}];\n", method.operators.size());
+      cc_ += "const wick::Op* const kOperators[] = {\n";
+      for (const Op* op : method.operators)
+        cc_ += format("  &wick::ops::{},  // {}\n", row_name(op), op->name);
+      cc_ += "};\n\n";
+    }
+    h_ += "inline constexpr wick::MethodSpec kSpec{kProgram, {" + string_literal(method.name) +
+          format(", {}}, {}, kTableBytes, kScratchBytes};\n", method.name.size(),
+                 method.operators.empty() ? "{}" : "kOperators");
+  }
+
+  // C++ has no empty arrays, so a part of no bytes is left out.
+  std::string add_buffer(const std::string& name, const std::string& size, bool is_needed) {
+    if (!is_needed) return "{}";
+    h_ += format("  alignas(wick::kAlignment) uint8_t {}[{}];\n", name, size);
+    return "memory." + name;
+  }
+
+  void add_memory(const MethodNeeds& method) {
+    h_ += "\n/// All the RAM that the method needs, but for the stack.\nstruct Memory {\n";
+    std::string arenas;
+    for (size_t i = 0; i < method.arena_bytes.size(); ++i) {
+      arenas += i > 0 ? ", " : "";
+      arenas += add_buffer(format("arena{}", i), format("kArena{}Bytes", i), method.arena_bytes[i] > 0);
+    }
+    const std::string scratch = add_buffer("scratch", "kScratchBytes", method.scratch_bytes > 0);
+    add_buffer("tables", "kTableBytes", true);
+    h_ += format("};\n\n{} = {});\n", kLoad, "{}");
+
+    cc_ += format("{}) {\n", kLoad);
+    if (!model_.data_files.empty()) {
+      cc_ += format("  wick::DataFile data[{}];\n  config.data_files = data;\n", model_.data_files.size());
+    }
+    for (size_t i = 0; i < model_.data_files.size(); ++i) {
+      cc_ += format(
+          "  if (auto status = data[{}].load(kDataFile{}, diag); status != wick::Status::Ok) return "
+          "status;\n",
+          i, i);
+    }
+    if (!arenas.empty()) cc_ += "  const wick::Span<uint8_t> arenas[] = {" + arenas + "};\n";
+    cc_ += format("  return method.load(kSpec, {memory.tables, {}, {}}, diag, config);\n}\n",
+                  arenas.empty() ? "{}" : "arenas", scratch);
+  }
+
+  const EmbeddedModel& model_;
+  std::set<std::string> namespaces_;
+  std::string h_;
+  std::string cc_;
+};
+
+}  // namespace
+
+GeneratedCode generate(const EmbeddedModel& model) { return Generator(model).run(); }
+
+}  // namespace wick::cli
