@@ -71,6 +71,8 @@ def main() -> int:
             commands[path] = commands[ROOT / "examples" / "digits" / "main.cc"]
     any_header = any(path.suffix == ".h" for path in named)
     own = {path for path in commands if path.is_relative_to(ROOT) and not path.is_relative_to(ROOT / "build")}
+    # Code from `wick embed` exists only after a build, which the linter does not wait for.
+    own = {path for path in own if not any(word.endswith("_embedded") for word in commands[path])}
     sources = sorted(own if any_header else own & named)
     version = subprocess.check_output([TIDY, "--version"], text=True).splitlines()[0]
 
