@@ -7,6 +7,8 @@ PYTHON := PYTHONPATH=tools "$(CACHE)/venv/bin/python"
 .PHONY: inspector-check configure venv lint-tools
 .PHONY: install package package-check outside-check installable
 .PHONY: older inspector-check configure venv lint-tools
+.PHONY: firmware
+.PHONY: inspector-check configure venv lint-tools
 .PHONY: fuzz fuzz-check fuzzers
 # Ninja uses every core already, and the targets share one build folder.
 .NOTPARALLEL:
@@ -33,6 +35,10 @@ core-check:
 	@tools/need.sh cmake ninja g++ arm-none-eabi-g++
 	tools/core_check.sh
 	tools/core_size.sh
+
+firmware: build
+	@tools/need.sh arm-none-eabi-g++ qemu-system-arm
+	tools/firmware.sh
 
 asan:
 	@tools/need.sh cmake ninja g++ clang++ python3 --optional ccache
