@@ -3,13 +3,8 @@
 CACHE := $(or $(WICK_CACHE_DIR),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wick)
 PYTHON := PYTHONPATH=tools "$(CACHE)/venv/bin/python"
 
-.PHONY: build test run lint format core-check asan check-all fixtures record conformance bench examples peer clean
-.PHONY: inspector-check configure venv lint-tools
-.PHONY: install package package-check outside-check installable
-.PHONY: older inspector-check configure venv lint-tools
-.PHONY: firmware
-.PHONY: inspector-check configure venv lint-tools
-.PHONY: fuzz fuzz-check fuzzers
+# Every target is a name, and none is a file.
+.PHONY: $(shell sed -n 's/^\([a-z][a-z0-9-]*\):.*/\1/p' Makefile)
 # Ninja uses every core already, and the targets share one build folder.
 .NOTPARALLEL:
 
@@ -57,9 +52,20 @@ fuzzers:
 	cmake --preset fuzz --log-level=WARNING $(CMAKE_ARGS)
 	cmake --build --preset fuzz --target fuzzers
 
-check-all: test lint core-check asan conformance examples peer
+tsan:
+	@tools/need.sh cmake ninja g++ clang++ python3 --optional ccache
+	cmake --preset tsan --log-level=WARNING $(CMAKE_ARGS)
+	cmake --build --preset tsan --target threads_test
+	TSAN_OPTIONS=halt_on_error=1 build/tsan/test/threads/threads_test --gtest_brief=1
 
-.PHONY: aarch64 aarch64-bundle aarch64-configure mobile-check
+stress: configure
+	cmake --build --preset release --target api_test soak
+	WICK_SWEEP_ALL=1 build/test/api/api_test --gtest_brief=1 --gtest_filter='Faults.*'
+	build/bench/soak
+
+check-all: test package-check core-check firmware asan lint
+check-all: tsan stress fuzz-check outside-check aarch64 aarch64-bundle mobile-check conformance examples peer
+
 aarch64: aarch64-configure
 	cmake --build --preset aarch64
 	ctest --preset aarch64 --parallel 2
@@ -115,6 +121,7 @@ outside-check: package
 
 installable: configure
 	cmake --build --preset release --target wick_installable
+
 older: configure
 	cmake --build --preset release --target api_test
 	tools/older_exporters.sh "$(CACHE)" $(ARGS)
