@@ -41,8 +41,8 @@ class Generator {
   explicit Generator(const EmbeddedModel& model) : model_(model) {}
 
   GeneratedCode run() {
-    h_ = format("{}#pragma once\n\n#include <wick/embedded.h>\n\nnamespace {} {\n\n", kNotice, model_.name);
-    cc_ = format("{}#include \"{}.h\"\n\n", kNotice, model_.name);
+    h_ = kNotice + format("#pragma once\n\n#include <wick/embedded.h>\n\nnamespace {} {\n\n", model_.name);
+    cc_ = kNotice + format("#include \"{}.h\"\n\n", model_.name);
     declare_operators();
     cc_ += format("namespace {} {\n", model_.name);
     add_files();
