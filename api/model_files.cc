@@ -55,6 +55,7 @@ Status ModelFiles::load_program(Bytes file, Diagnostic& diag) {
 Status ModelFiles::load_data(Bytes file, Diagnostic& diag) {
   DataFile data;
   WICK_TRY(data.load(file, diag));
+  NamedData::sort_names(data, sorted_names_.emplace_back(NamedData::name_count(data)).data());
   data_files_.push_back(data);
   return Status::Ok;
 }

@@ -10,6 +10,13 @@
 
 namespace wick {
 
+size_t NamedData::name_count(const DataFile& file) { return tables_of(file.root_->entries()).size(); }
+
+void NamedData::sort_names(DataFile& file, uint32_t* memory) {
+  NameSearch(file.root_->entries()).sort(memory);
+  file.sorted_keys_ = memory;
+}
+
 Status NamedData::find(std::string_view key, Blob& found, Diagnostic& diag, const fb::TensorLayout** layout) {
   if (layout != nullptr) *layout = nullptr;
   size_t holders = ProgramInternals::find_named(program_, key, last_found_, found) ? 1 : 0;

@@ -27,10 +27,14 @@ class NamedData {
   /// `layout`, if given, is set to the one that a data file has for the key, or else to null.
   Status find(std::string_view key, Blob& found, Diagnostic& diag, const fb::TensorLayout** layout = nullptr);
 
+  /// As those of ProgramInternals, for a data file that has been loaded.
+  static size_t name_count(const DataFile& file);
+  static void sort_names(DataFile& file, uint32_t* memory);
+
  private:
   const Program& program_;
   Span<const DataFile> files_;
-  // Keys are unsorted, but mostly asked for in the order of the file, so a search starts at the last find.
+  // Keys are mostly asked for in the order of the file, so an unsorted search starts at the last find.
   size_t last_found_ = 0;
 };
 
