@@ -29,7 +29,7 @@ def main() -> None:
                 *("-cpu", cpu, "-p", str(page), "-L", "/usr/aarch64-linux-gnu", args.wick),
                 *("verify", bundle, "--etdump", etdump, "--etdump-values", "outputs"),
             )
-            inspector = Inspector(etdump_path=etdump, etrecord=str(record))
+            inspector = Inspector(etdump_path=etdump, etrecord=str(record), debug_buffer_path=f"{etdump}.bin")
         for run in runs_of(inspector, list(range(exporter.CASES))):
             check_delegated(run.events)
         print(f"{bundle.name} gives PyTorch's results on a {cpu}, and the Inspector reads its ETDump.")
