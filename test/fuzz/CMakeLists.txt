@@ -32,3 +32,6 @@ target_link_libraries(kernel_fuzzer PRIVATE GTest::gtest)
 target_compile_definitions(kernel_fuzzer PRIVATE WICK_HAS_SIMD=1)
 target_compile_options(kernel_fuzzer PRIVATE -fno-sanitize=undefined,float-cast-overflow
                                              -fno-sanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
+
+# Only the backend's coverage should guide this one.
+target_compile_options(xnnpack_fuzzer PRIVATE -fno-sanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
