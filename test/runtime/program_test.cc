@@ -307,6 +307,7 @@ TEST(Damage, AMutatedFileRunsOrGivesAMessage) {
       options.data_buffers.assign(files.begin() + 1, files.end());
       options.threads = 1;
       options.limits.run_instructions = 1000;
+      options.limits.delegate_bytes = 64 << 20;
       options.optimize = i % 2 == 0;
       Result<Module> module = Module::from_buffer(files[0], options);
       Error error = module.error();
