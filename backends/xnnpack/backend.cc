@@ -1,6 +1,7 @@
 #include <deque>
 #include <new>
 
+#include <cpuinfo.h>
 #include <xnnpack.h>
 
 #include <wick/xnnpack.h>
@@ -20,7 +21,9 @@ Cpu this_cpu() {
   xnn_operator_t probe = nullptr;
   const bool has_float16 = xnn_create_softmax_nc_f16(0, &probe) == xnn_status_success;
   if (has_float16) xnn_delete_operator(probe);
-  return {has_float16};
+  const cpuinfo_uarch core = cpuinfo_initialize() ? cpuinfo_get_core(0)->uarch : cpuinfo_uarch_unknown;
+  return {has_float16, core == cpuinfo_uarch_zen || core == cpuinfo_uarch_dhyana ||
+                           core == cpuinfo_uarch_exynos_m1 || core == cpuinfo_uarch_exynos_m2};
 }
 
 class Session final : public BackendSession {
@@ -29,6 +32,7 @@ class Session final : public BackendSession {
     WICK_TRY(status_of(xnn_initialize(&block_allocator()), "start", diag));
     std::unique_ptr<Session> session(new (std::nothrow) Session);
     WICK_CHECK(diag, session != nullptr, OutOfMemory, "there is too little memory to start XNNPACK");
+    session->shared_.cpu = this_cpu();
     xnn_workspace_t workspace = nullptr;
     WICK_TRY(status_of(xnn_create_workspace(&workspace), "create a workspace", diag));
     session->shared_.workspace.reset(workspace);
@@ -45,7 +49,7 @@ class Session final : public BackendSession {
     shared_.budget.set_limit(source.config.limits.delegate_bytes);
     // A load that fails keeps nothing, so it spends a copy.
     Budget budget = shared_.budget;
-    WICK_TRY(rewrite(graph, cpu_, budget, diag));
+    WICK_TRY(rewrite(graph, shared_.cpu, budget, diag));
     // Any number of delegates can name one payload.
     WICK_TRY(budget.take(graph.values.size() * sizeof(Value) + graph.nodes.size() * sizeof(Node), "its graph",
                          diag));
@@ -62,7 +66,6 @@ class Session final : public BackendSession {
   }
 
  private:
-  Cpu cpu_ = this_cpu();
   Shared shared_;
   std::deque<GraphDelegate> delegates_;
 };

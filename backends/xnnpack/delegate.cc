@@ -37,6 +37,12 @@ bool can_be_overread(const Tensor& tensor) {
   return storage.padded || storage.bytes - tensor.nbytes() >= kOverreadBytes;
 }
 
+bool overlap(const Tensor& a, const Tensor& b) {
+  const auto from_a = reinterpret_cast<uintptr_t>(a.data());
+  const auto from_b = reinterpret_cast<uintptr_t>(b.data());
+  return from_a < from_b + b.nbytes() && from_b < from_a + a.nbytes();
+}
+
 // A graph declares a tensor of rank 0 as [1].
 Shape logical_shape(const Shape& in_memory, const Tensor& tensor) {
   if (in_memory.rank() != tensor.rank()) {
@@ -142,6 +148,10 @@ Status GraphDelegate::prepare(Context& ctx, const Args& args) {
   for (Argument& argument : arguments_) {
     argument.tensor = &args[argument.index].as_tensor();
     argument.version = argument.tensor->version();
+    argument.overlaps_another =
+        argument.is_output && std::any_of(arguments_.begin(), arguments_.end(), [&](const Argument& other) {
+          return &other != &argument && overlap(*argument.tensor, args[other.index].as_tensor());
+        });
   }
   is_shaped_ = is_prepared_ = true;
   return Status::Ok;
@@ -165,7 +175,7 @@ Status GraphDelegate::run(Context& ctx, const Args& args) {
     void*& data = data_[argument.id];
     data = tensor.mutable_data();
     // An output too, since a softmax, a mean and a large pool read back what they have written.
-    if (tensor.numel() == 0 || can_be_overread(tensor)) continue;
+    if (tensor.numel() == 0 || (can_be_overread(tensor) && !argument.overlaps_another)) continue;
     std::vector<uint8_t>& copy = argument.padded_copy;
     if (const size_t needed = tensor.nbytes() + kOverreadBytes; needed > copy.size()) {
       WICK_TRY(budget_.take(needed - copy.size(), "a padded copy of an argument", diagnostic_of(ctx)));

@@ -30,6 +30,7 @@ class GraphDelegate final : public Delegate {
     // What it was prepared for.
     const Tensor* tensor = nullptr;
     uint32_t version = 0;
+    bool overlaps_another = false;
     std::vector<uint8_t> padded_copy;
   };
 

@@ -7,6 +7,8 @@ namespace wick::xnn {
 
 struct Cpu {
   bool has_float16 = true;
+  /// Whether its main float32 matrix product takes several channels at once.
+  bool shuffles_channels = false;
 };
 
 /// Whether a checked node can be defined with its values' types as they are.

@@ -23,10 +23,10 @@ Node split_off_bias(Graph& graph, Node& layer);
 
 /// Whether the graph has, at these shapes, what XNNPACK cannot take: an empty value, an argmax
 /// of one pixel, an image that is too small for its padding, or computed weights that end within a tile.
-bool needs_specializing(const Graph& graph, const std::vector<Shape>& shapes);
+bool needs_specializing(const Graph& graph, const std::vector<Shape>& shapes, Cpu cpu);
 
 /// Removes those. The graph then holds only for these shapes, to which its new values' are added.
-void specialize(Graph& graph, std::vector<Shape>& shapes);
+void specialize(Graph& graph, std::vector<Shape>& shapes, Cpu cpu);
 
 /// Removes the nodes that no output depends on.
 void drop_dead_nodes(Graph& graph);

@@ -141,7 +141,7 @@ Status Runtime::build(const Graph& graph, const std::vector<Shape>& shapes, Diag
 }
 
 Status Runtime::fit(const std::vector<Shape>& shapes, pthreadpool* pool, Diagnostic& diag) {
-  const bool is_special = needs_specializing(graph_, shapes);
+  const bool is_special = needs_specializing(graph_, shapes, shared_.cpu);
   std::vector<int64_t> assumptions = list_assumptions(graph_, shapes);
   if (runtime_ == nullptr || !is_reshapable_ || is_special || specialized_ != nullptr || pool != pool_ ||
       assumptions != assumptions_ || !has_room_for(shapes)) {
@@ -151,7 +151,7 @@ Status Runtime::fit(const std::vector<Shape>& shapes, pthreadpool* pool, Diagnos
     std::vector<Shape> declared = is_reshapable_ && !is_special ? with_headroom(shapes) : shapes;
     specialized_ = is_special ? std::make_unique<Graph>(graph_) : nullptr;
     if (is_special) {
-      specialize(*specialized_, declared);
+      specialize(*specialized_, declared, shared_.cpu);
       for (const Node& node : specialized_->nodes) WICK_TRY(check_cost(node, declared, diag));
       specialized_shapes_ = declared;
     }

@@ -11,6 +11,7 @@
 #include "backends/xnnpack/budget.h"
 #include "backends/xnnpack/define.h"
 #include "backends/xnnpack/graph.h"
+#include "backends/xnnpack/native.h"
 #include "backends/xnnpack/weights_cache.h"
 
 namespace wick::xnn {
@@ -22,6 +23,7 @@ struct Shared {
   uint64_t workspace_bytes = 0;  ///< Its share of the budget.
   WeightsCache weights{budget};
   MethodConfig config;
+  Cpu cpu;
 };
 
 /// A rewritten graph in XNNPACK, sized by the shapes that it has been given and not by their bounds.

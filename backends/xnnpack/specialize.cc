@@ -31,10 +31,13 @@ bool is_smaller_than_stride(const Node& node, const std::vector<Shape>& shapes) 
 // computed weights into the workspace without writing those.
 constexpr int64_t kChannelsAtOnce = 4;
 
-bool has_ragged_weights(const Graph& graph, const Node& node, const std::vector<Shape>& shapes) {
+bool has_ragged_weights(const Graph& graph, const Node& node, const std::vector<Shape>& shapes, Cpu cpu) {
+  const bool packs_in_workspace =
+      node.kind == NodeKind::BatchMatMul
+          ? cpu.shuffles_channels && graph.values[node.inputs[1]].role != Role::Constant
+          : node.kind == NodeKind::FullyConnected && !packs_weights(graph, node);
   const Shape& x = shapes[node.inputs[0]];
-  return node.kind == NodeKind::FullyConnected && !packs_weights(graph, node) &&
-         x[x.rank() - 1] % kChannelsAtOnce != 0;
+  return packs_in_workspace && x[x.rank() - 1] % kChannelsAtOnce != 0;
 }
 
 Id add_value(Graph& graph, std::vector<Shape>& shapes, Value value) {
@@ -97,9 +100,10 @@ void crop_afterwards(Graph& graph, std::vector<Shape>& shapes, Node conv) {
 }
 
 void pad_channels(Graph& graph, std::vector<Shape>& shapes, Node layer) {
+  const bool weights_end_in_channels = (layer.kind == NodeKind::BatchMatMul) == (layer.flags == kTransposed);
   for (const size_t i : {0U, 1U}) {
     Shape shape = shapes[layer.inputs[i]];
-    const int dim = i == 0 ? shape.rank() - 1 : 1 - output_channel_dim(layer.kind, layer.flags);
+    const int dim = shape.rank() - (i == 0 || weights_end_in_channels ? 1 : 2);
     const int64_t added = kChannelsAtOnce - shape[dim] % kChannelsAtOnce;
     shape[dim] += added;
     Node& pad = graph.add(NodeKind::Pad, {layer.inputs[i]}, add_like(graph, shapes, layer.inputs[i], shape));
@@ -144,16 +148,16 @@ void fill(Graph& graph, std::vector<Shape>& shapes, Id result, float filling) {
 
 }  // namespace
 
-bool needs_specializing(const Graph& graph, const std::vector<Shape>& shapes) {
+bool needs_specializing(const Graph& graph, const std::vector<Shape>& shapes, Cpu cpu) {
   const auto is_empty = [&](Id id) { return shapes[id].numel() == 0; };
   return std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
     return is_trivial_argmax(node) || is_too_short_to_average(node, shapes) ||
-           is_smaller_than_stride(node, shapes) || has_ragged_weights(graph, node, shapes) ||
+           is_smaller_than_stride(node, shapes) || has_ragged_weights(graph, node, shapes, cpu) ||
            std::any_of(node.inputs.begin(), node.inputs.end(), is_empty);
   });
 }
 
-void specialize(Graph& graph, std::vector<Shape>& shapes) {
+void specialize(Graph& graph, std::vector<Shape>& shapes, Cpu cpu) {
   const auto is_empty = [&](Id id) { return shapes[id].numel() == 0; };
   for (Node& node : std::exchange(graph.nodes, {})) {
     if (is_empty(node.output)) continue;
@@ -173,7 +177,7 @@ void specialize(Graph& graph, std::vector<Shape>& shapes) {
       average_over_zeros(graph, shapes, std::move(node));
     } else if (is_smaller_than_stride(node, shapes)) {
       crop_afterwards(graph, shapes, std::move(node));
-    } else if (has_ragged_weights(graph, node, shapes)) {
+    } else if (has_ragged_weights(graph, node, shapes, cpu)) {
       pad_channels(graph, shapes, std::move(node));
     } else {
       graph.nodes.push_back(std::move(node));

@@ -1,6 +1,7 @@
 // Graphs that XNNPACK would refuse, or get wrong, if it were given them as they are. The mixes of types
 // that it lacks, and pools of one pixel, are in nodes_test.cc.
 #include "backends/xnnpack/kinds.h"
+#include "backends/xnnpack/rewrite.h"
 #include "test/xnnpack/harness.h"
 
 namespace wick::xnn::test {
@@ -72,6 +73,41 @@ TEST(Hazards, ComputedWeightsThatEndWithinATile) {
   }
 }
 
+TEST(Hazards, AProductIsPaddedForACpuThatShufflesChannels) {
+  for (const uint32_t flags : {0U, kTransposed}) {
+    Net net;
+    net.add(K::BatchMatMul,
+            {net.input(T::F32, {2, 3, 5}), net.input(T::F32, flags != 0 ? Sizes{2, 7, 5} : Sizes{2, 5, 7})});
+    net.last().flags = flags;
+    Graph padded = net.finish().graph;
+    std::vector<Shape> shapes;
+    for (const Value& value : padded.values) shapes.push_back(value.shape);
+    specialize(padded, shapes, Cpu{true, true});
+    EXPECT_EQ(shapes[padded.nodes.back().inputs[0]], (Shape{2, 3, 8}));
+    Session session;
+    Delegate* delegate = session.load(padded);
+    ASSERT_NE(delegate, nullptr) << session.message();
+    EXPECT_TRUE(gives_reference(session, *delegate, net)) << flags;
+  }
+}
+
+TEST(Hazards, AnOutputThatLiesOverItsInput) {
+  Net net;
+  net.add(K::Transpose, {net.input(T::F32, {20, 30})});
+  net.last().permutation = {1, 0};
+  const std::vector<Array> arrays = net.finish().compute();
+  Arguments arguments;
+  arguments.add_all(net, arrays);
+  std::vector<uint8_t> shared = bytes_of(net.graph.values[0], arrays[0]);
+  shared.resize(shared.size() + kOverreadBytes);
+  for (const size_t i : {0, 1}) arguments[i].set_storage({shared.data(), shared.size()});
+  Session session;
+  Delegate* delegate = session.load(net.graph);
+  ASSERT_NE(delegate, nullptr) << session.message();
+  ASSERT_EQ(arguments.run(session, *delegate), Status::Ok) << session.message();
+  EXPECT_TRUE(arguments.match(net, arrays));
+}
+
 TEST(Hazards, ArgMaxWithAResultThatNothingReads) {
   for (const bool keeps_indices : {false, true}) {
     Net net;
@@ -92,6 +128,15 @@ TEST(Hazards, ClampsWithRangesThatAreApart) {
       EXPECT_TRUE(works(net)) << static_cast<int>(type) << " from " << second.min;
     }
   }
+}
+
+TEST(Hazards, AnInt8RangeOfOneValue) {
+  Net net;
+  net.add(K::MaxPool, {net.input(T::QInt8, {1, 3, 3, 2})});
+  net.last().window = {{2}, {2}};
+  net.last().range = {0.5F, 0.501F};
+  EXPECT_FALSE(runs_in_executorch(net.graph, net.last()));
+  EXPECT_TRUE(works(net.finish()));
 }
 
 TEST(Hazards, OnlyZerosOnTheImageAreFoldedIntoAConvolution) {
