@@ -59,9 +59,10 @@ tsan:
 	TSAN_OPTIONS=halt_on_error=1 build/tsan/test/threads/threads_test --gtest_brief=1
 
 stress: configure
-	cmake --build --preset release --target api_test soak
+	cmake --build --preset release --target api_test soak load_scaling
 	WICK_SWEEP_ALL=1 build/test/api/api_test --gtest_brief=1 --gtest_filter='Faults.*'
 	build/bench/soak
+	build/bench/load_scaling
 
 check-all: test package-check core-check firmware asan lint
 check-all: tsan stress fuzz-check outside-check aarch64 aarch64-bundle mobile-check conformance examples peer

@@ -18,9 +18,8 @@ static_assert(is_param_of<int64_t>(Takes::Int, kAsInt) && is_param_of<bool>(Take
               is_param_of<double>(Takes::Float, kAsDouble) && is_param_of<Scalar>(Takes::Scalar) &&
               is_param_of<const Tensor&>(Takes::Tensor) && is_param_of<std::string_view>(Takes::String) &&
               is_param_of<IntList>(Takes::Ints) && is_param_of<Span<const double>>(Takes::Floats) &&
-              is_param_of<Span<const uint8_t>>(Takes::Bools) &&
-              is_param_of<TensorList>(Takes::Tensors) && is_param_of<Tensor&>(Takes::Out) &&
-              is_param_of<const Tensor*>(optional(Takes::Tensor)));
+              is_param_of<Span<const uint8_t>>(Takes::Bools) && is_param_of<TensorList>(Takes::Tensors) &&
+              is_param_of<Tensor&>(Takes::Out) && is_param_of<const Tensor*>(optional(Takes::Tensor)));
 // Nothing is known of the operator, so the optimizer and the staging assume the most.
 static_assert(detail::kCustomTraits == (kDataDependent | kRandom | kUpdates));
 

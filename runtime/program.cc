@@ -7,7 +7,6 @@
 #include "runtime/limit_checks.h"
 #include "runtime/message.h"
 #include "runtime/name_search.h"
-#include "runtime/older_exporters.h"
 #include "runtime/program_internals.h"
 #include "runtime/program_tables.h"
 #include "runtime/value_loader.h"
@@ -96,12 +95,7 @@ Status Program::load(Bytes file, const Limits& limits, Diagnostic& diag) {
              "a later wick optimized this file: it has format version {}, but this one reads up to {}.\n"
              "Upgrade wick, or use the file that was exported.",
              format_version_of(candidate), kFormatVersion);
-  Program verified;
-  WICK_TRY(ProgramInternals::adopt(verified, candidate, limits, list_items, diag));
-  if (has_magic(file, kHeaderStart, "eh00") && read_number<uint32_t>(file, kHeaderLengthAt) == kShortHeader)
-    WICK_TRY(check_older_constants(*verified.root_, diag));
-  *this = verified;
-  return Status::Ok;
+  return ProgramInternals::adopt(*this, candidate, limits, list_items, diag);
 }
 
 size_t Program::method_count() const { return root_ != nullptr ? tables_of(root_->methods()).size() : 0; }

@@ -10,6 +10,11 @@
 namespace wick {
 
 struct ProgramInternals {
+  /// Whether the header is the short one of exporters before 1.0. Only for a program that has a tensor.
+  static bool has_short_header(const Program& program) {
+    return std::memcmp(program.flatbuffer_.data() + 8, "eh00\x18", 5) == 0;
+  }
+
   /// Loads a FlatBuffer whose segments lie anywhere in memory: `segments[i]` is segment i. The named data of
   /// `source`, if that is not null, is found through this program too. All three are borrowed.
   static Status load(Program& program, Bytes flatbuffer, Span<const Blob> segments, const Program* source,

@@ -128,6 +128,13 @@ class MethodVerifier {
       WICK_TRY(check_alignment(offset, dtype_of(tensor), diag_));
     }
     if (tensor.data_index() == 0 || is_external(tensor)) return Status::Ok;
+    // Exporters up to 1.1 store it in C order whatever they declare. Only those before 1.0 can be told.
+    WICK_CHECK(diag_,
+               !ProgramInternals::has_short_header(program_) ||
+                   same_layout(shape_of(tensor), dim_order_of(tensor), kCOrder),
+               Unsupported,
+               "its exporter stored these channels-last weights in the wrong order.\n"
+               "Export it again with ExecuTorch 1.2 or later, or with contiguous weights.");
     Blob data;
     WICK_TRY(ProgramInternals::stored_data(program_, tensor, data, diag_));
     // Initial state is copied, so it need not be aligned.

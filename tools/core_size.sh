@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-limit=$((20 * 1024))
+limit=20000
 build=build/cortex-m/size
 
 cmake --preset cortex-m --log-level=WARNING -DWICK_WERROR=ON -DWICK_MESSAGES=OFF -B "$build" >/dev/null

@@ -111,7 +111,9 @@ class Campaign:
         text = self.output.read_text(errors="replace")
         runs = last_match(r"^stat::number_of_executed_units: (\d+)", text) or last_match(r"^#(\d+)\t", text)
         edges = last_match(r" cov: (\d+)", text)
-        finding = "" if process.returncode in (0, INTERRUPTED) else self.keep_finding(text, process.returncode)
+        finding = (
+            "" if process.returncode in (0, INTERRUPTED) else self.keep_finding(text, process.returncode)
+        )
         return Session(round(used, 1), int(runs or 0), int(edges or 0), finding)
 
     def keep_finding(self, text: str, exit_status: int) -> str:
@@ -159,7 +161,9 @@ class Campaign:
         minutes = sum(session.cpu_seconds for session in clean) / 60
         runs = sum(session.runs for session in clean)
         edges = max((session.edges for session in clean), default=0)
-        print(f"{self.name}: since the last finding, {minutes:.1f} CPU minutes, {runs:,} runs, {edges:,} edges")
+        print(
+            f"{self.name}: since the last finding, {minutes:.1f} CPU minutes, {runs:,} runs, {edges:,} edges"
+        )
 
     def print_coverage(self) -> bool:
         """Of the corpus. An edge counts for the file of the function that it was compiled into."""
@@ -190,7 +194,9 @@ def main() -> int:
     mode.add_argument("--check", action="store_true", help="a short, seeded pass from the seeds alone")
     mode.add_argument("--coverage", action="store_true", help="report what each corpus covers")
     args = parser.parse_args()
-    names = args.names or [path.stem.removesuffix("_fuzzer") for path in Path("test/fuzz").glob("*_fuzzer.cc")]
+    names = args.names or [
+        path.stem.removesuffix("_fuzzer") for path in Path("test/fuzz").glob("*_fuzzer.cc")
+    ]
     if not names or not set(names) <= set(FUZZERS):
         parser.error(f"the fuzzers are {', '.join(FUZZERS)}, and they run in the project's root")
     os.environ.update(SANITIZER_OPTIONS | os.environ)

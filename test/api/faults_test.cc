@@ -27,7 +27,8 @@ std::vector<Fixture> swept_fixtures() {
   return {fixture("mlp_portable"), fixture("external_weights_xnnpack"), fixture("cond_portable")};
 }
 
-// Calls `Status step()` and then `check`, with the step's first allocation failing, then its second, and so on.
+// Calls `Status step()` and then `check`, with the step's first allocation failing, then its second, and so
+// on.
 template <class Step, class Check>
 void fail_each_allocation(const std::string& name, Step step, Check check) {
   ASSERT_EQ(step(), Status::Ok) << name;  // The first run may allocate for good.

@@ -320,7 +320,9 @@ TEST(Module, GivesACodeForEachFailureToLoad) {
   ProgramBuilder p;
   p.arena_sizes[1] = INT64_MAX;
   const Buffer file = p.build();
-  EXPECT_THAT(must(Module::from_buffer(file, options_of(false, 1))).forward().error().message(),
+  ModuleOptions unlimited = options_of(false, 1);
+  unlimited.limits.arena_bytes = UINT64_MAX;
+  EXPECT_THAT(must(Module::from_buffer(file, unlimited)).forward().error().message(),
               HasSubstr("arena 0 of 'forward' needs 9223372036854775807 bytes"));
 }
 

@@ -23,7 +23,8 @@ Method& sound_method() {
 // The same shape and dtype in C order and with other bytes, so that the two are compared element by element.
 ValueView unlike(const ValueView& value, Blocks& blocks) {
   if (value.kind() != Kind::Tensor) return 1;
-  return TensorView(value.tensor().dtype(), blocks.zeros(value.tensor().nbytes()).data(), value.tensor().shape());
+  return TensorView(value.tensor().dtype(), blocks.zeros(value.tensor().nbytes()).data(),
+                    value.tensor().shape());
 }
 
 void try_case(const TestCase& test_case, Diagnostic& diag) {

@@ -60,7 +60,8 @@ void optimize_and_save(const Program& program, MethodInfo method, const Method* 
   Sandbox sandbox;
   status = sandbox.load(saved, saved.method(0));
   if (status == Status::Ok) status = sandbox.run();
-  require(status == Status::Ok || as_is == nullptr || is_a_limit(status), "what ran still runs", sandbox.message());
+  require(status == Status::Ok || as_is == nullptr || is_a_limit(status), "what ran still runs",
+          sandbox.message());
   if (status != Status::Ok) return;
   for (size_t i = 0; as_is != nullptr && i < method.output_count(); ++i)
     require_same_type(sandbox.method().output(i), as_is->output(i));
@@ -108,7 +109,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (program.load({data, size}, ignored) != Status::Ok || program.method_count() == 0) return 0;
   Dice dice({data, size});
   MethodInfo method;
-  if (program.find_method(program.method(dice.below(program.method_count())).name(), method, ignored) != Status::Ok)
+  if (program.find_method(program.method(dice.below(program.method_count())).name(), method, ignored) !=
+      Status::Ok)
     return 0;
 
   Sandbox as_is;

@@ -70,7 +70,12 @@ struct TensorDraft {
 class Mutator {
  public:
   Mutator(Span<uint8_t> buffer, size_t size, const fb::Program& program, const fb::Method& method, Dice& dice)
-      : buffer_(buffer), size_(size), program_(program), method_(method), values_(method.values()), dice_(dice) {}
+      : buffer_(buffer),
+        size_(size),
+        program_(program),
+        method_(method),
+        values_(method.values()),
+        dice_(dice) {}
 
   size_t run() {
     switch (dice_.below(16)) {
@@ -100,7 +105,9 @@ class Mutator {
     for (int tries = 0; tries < 32 && !fits(slot, param); ++tries) slot = any_slot();
     return slot;
   }
-  const fb::Tensor* tensor_at(int32_t slot) const { return values_[static_cast<size_t>(slot)].body_as_Tensor(); }
+  const fb::Tensor* tensor_at(int32_t slot) const {
+    return values_[static_cast<size_t>(slot)].body_as_Tensor();
+  }
 
   const Field& field_for(const std::vector<Field>& fields, Meaning meaning) {
     const Field* field = &dice_.pick(fields);
@@ -115,7 +122,8 @@ class Mutator {
         if (!fits(old, UINT16_MAX) || dice_.one_in(4)) break;
         return slot_for(accepts(kind_of(values_[static_cast<size_t>(old)])));
       case Meaning::Double: return bit_cast<int64_t>(dice_.real());
-      case Meaning::DType: return dice_.one_in(4) ? dice_.between(0, 30) : dice_.one_of({0, 1, 3, 4, 5, 6, 7, 11});
+      case Meaning::DType:
+        return dice_.one_in(4) ? dice_.between(0, 30) : dice_.one_of({0, 1, 3, 4, 5, 6, 7, 11});
       case Meaning::Place: return old + int64_t{4} * dice_.between(-8, 8);
       case Meaning::Length: return old + dice_.one_of({-1, -1, 1});
       default: break;
@@ -134,12 +142,14 @@ class Mutator {
   void change_everywhere() {
     const std::vector<Field> fields = fields_of(program_, method_);
     if (fields.empty()) return;
-    const Field& chosen = field_for(fields, dice_.one_of({Meaning::Size, Meaning::Size, Meaning::DType, Meaning::Slot}));
+    const Field& chosen =
+        field_for(fields, dice_.one_of({Meaning::Size, Meaning::Size, Meaning::DType, Meaning::Slot}));
     const int64_t old = read(chosen);
     const int64_t number = number_for(chosen);
     const Meaning also = chosen.meaning == Meaning::Size && !dice_.one_in(3) ? Meaning::Int : chosen.meaning;
     for (const Field& field : fields) {
-      if ((field.meaning == chosen.meaning || field.meaning == also) && read(field) == old) write(field, number);
+      if ((field.meaning == chosen.meaning || field.meaning == also) && read(field) == old)
+        write(field, number);
     }
   }
 
@@ -153,7 +163,8 @@ class Mutator {
       size_ = start + builder_.GetSize();
       write(link, buffer_.data() + start + read_number<uint32_t>(buffer_, start) - link.address);
       // The header's FlatBuffer now takes in the segments, which is allowed.
-      if (has_magic(buffer_, 8, "eh00")) write({buffer_.data() + 16, 8, Meaning::Other}, static_cast<int64_t>(size_));
+      if (has_magic(buffer_, 8, "eh00"))
+        write({buffer_.data() + 16, 8, Meaning::Other}, static_cast<int64_t>(size_));
     }
     builder_.Clear();
   }
@@ -166,10 +177,12 @@ class Mutator {
 
   void graft_tensor(int32_t slot, const TensorDraft& draft) {
     const auto placement = draft.arena != 0 ? fb::CreatePlacement(builder_, draft.arena, draft.offset) : 0;
-    const auto extras =
-        draft.key.empty() ? 0 : fb::CreateTensorExtrasDirect(builder_, 0, draft.key.c_str(), fb::TensorLocation::External);
-    graft_value(slot, fb::CreateTensorDirect(builder_, draft.dtype, 0, &draft.sizes, &draft.order, false, draft.data_index,
-                                             placement, 0, static_cast<fb::Dynamism>(draft.dynamic), extras));
+    const auto extras = draft.key.empty() ? 0
+                                          : fb::CreateTensorExtrasDirect(builder_, 0, draft.key.c_str(),
+                                                                         fb::TensorLocation::External);
+    graft_value(slot, fb::CreateTensorDirect(builder_, draft.dtype, 0, &draft.sizes, &draft.order, false,
+                                             draft.data_index, placement, 0,
+                                             static_cast<fb::Dynamism>(draft.dynamic), extras));
   }
 
   // At the end of the first arena, which grows by it.
@@ -179,7 +192,8 @@ class Mutator {
     const auto numel = static_cast<uint32_t>(Shape(Span<const int32_t>(draft.sizes)).numel());
     draft.arena = 1;
     draft.offset = (static_cast<uint32_t>(read(arena)) + 15) / 16 * 16;
-    write(arena, draft.offset + int64_t{numel} * static_cast<int64_t>(element_size(static_cast<DType>(draft.dtype))));
+    write(arena, draft.offset +
+                     int64_t{numel} * static_cast<int64_t>(element_size(static_cast<DType>(draft.dtype))));
   }
 
   void change_tensor(int32_t slot) {
@@ -204,8 +218,8 @@ class Mutator {
       case 7: *position = static_cast<int32_t>(dice_.integer_for(*position)); break;
       default:
         draft.use_c_order();
-        std::rotate(draft.order.begin() + static_cast<ptrdiff_t>(dim), draft.order.begin() + static_cast<ptrdiff_t>(dim) + 1,
-                    draft.order.end());
+        std::rotate(draft.order.begin() + static_cast<ptrdiff_t>(dim),
+                    draft.order.begin() + static_cast<ptrdiff_t>(dim) + 1, draft.order.end());
     }
     if (draft.order.size() != draft.sizes.size()) draft.use_c_order();
     if (draft.arena != 0 && dice_.one_in(2)) give_own_place(draft);
@@ -239,12 +253,14 @@ class Mutator {
       case Kind::Bool: return graft_value(slot, fb::CreateBool(builder_, dice_.one_in(2)));
       case Kind::Double: return graft_value(slot, fb::CreateDouble(builder_, dice_.real()));
       case Kind::String:
-        return graft_value(slot, fb::CreateStringDirect(builder_, dice_.one_of({"none", "tanh", "floor", ""})));
+        return graft_value(slot,
+                           fb::CreateStringDirect(builder_, dice_.one_of({"none", "tanh", "floor", ""})));
       case Kind::IntList: return graft_value(slot, fb::CreateIntListDirect(builder_, &wide_ints));
       case Kind::DoubleList: return graft_value(slot, fb::CreateDoubleListDirect(builder_, &reals));
       case Kind::BoolList: return graft_value(slot, fb::CreateBoolListDirect(builder_, &flags));
       case Kind::TensorList: return graft_value(slot, fb::CreateTensorListDirect(builder_, &tensors));
-      case Kind::OptionalTensorList: return graft_value(slot, fb::CreateOptionalTensorListDirect(builder_, &tensors));
+      case Kind::OptionalTensorList:
+        return graft_value(slot, fb::CreateOptionalTensorListDirect(builder_, &tensors));
       default: return graft_value(slot, fb::CreateNull(builder_));
     }
   }
@@ -266,7 +282,8 @@ class Mutator {
     for (size_t i = 0; i < op.param_count; ++i) {
       const bool is_result = (op.params[i] & kWritten) != 0 && i > 0;
       const size_t from = is_result ? old.size() + i - arg_count(op) : i;
-      const bool is_kept = from < old.size() && (is_result || from + 2 < old.size()) && fits(old[from], op.params[i]);
+      const bool is_kept =
+          from < old.size() && (is_result || from + 2 < old.size()) && fits(old[from], op.params[i]);
       args.push_back(is_kept ? old[from] : slot_for(op.params[i]));
     }
     if (!op.has(kNoReturnSlot)) args.push_back(op.has(kInPlace) ? args.front() : args.back());
@@ -278,7 +295,8 @@ class Mutator {
     if (index >= tables_of(method_.operators()).size()) return;
     const Span<const int32_t> old = span_of(call.args());
     const Op* op = dice_.pick(all_operators());
-    for (int tries = dice_.one_of({0, 1000}); tries > 0 && !takes(*op, old); --tries) op = dice_.pick(all_operators());
+    for (int tries = dice_.one_of({0, 1000}); tries > 0 && !takes(*op, old); --tries)
+      op = dice_.pick(all_operators());
     graft(link_to(method_.operators(), index), fb::CreateOperatorDirect(builder_, op->name));
     if (takes(*op, old)) return;
     const Slots args = arguments_for(*op, old);
@@ -334,7 +352,8 @@ size_t mutate_program(uint8_t* data, size_t size, size_t capacity, Dice& dice) {
   const fb::Program* program = dice.one_in(12) ? nullptr : verified_root<fb::Program>({data, size});
   const Tables<fb::Method> methods(program != nullptr ? program->methods() : nullptr);
   const fb::Method* method = methods.size() > 0 ? &dice.pick(methods) : nullptr;
-  if (method == nullptr || tables_of(method->values()).size() == 0) return mutate_words(data, size, capacity, dice);
+  if (method == nullptr || tables_of(method->values()).size() == 0)
+    return mutate_words(data, size, capacity, dice);
   return Mutator({data, capacity}, size, *program, *method, dice).run();
 }
 

@@ -42,8 +42,9 @@ bool is_small(MethodInfo info) {
 }  // namespace
 
 Span<const DataFile> fixture_data_files() {
-  static const test::Buffer contents[] = {test::read_file(test::fixture_path("external_weights_portable.ptd")),
-                                          test::read_file(test::fixture_path("external_weights_xnnpack.ptd"))};
+  static const test::Buffer contents[] = {
+      test::read_file(test::fixture_path("external_weights_portable.ptd")),
+      test::read_file(test::fixture_path("external_weights_xnnpack.ptd"))};
   static const std::vector<DataFile> files = [] {
     std::vector<DataFile> loaded;
     Diagnostic ignored;
@@ -57,9 +58,10 @@ Span<const DataFile> fixture_data_files() {
 void require_readable(const ValueView& value) {
   const TensorView& tensor = value.tensor();
   const std::string_view text = value.as_string();
-  const bool is_there = (tensor.data() != nullptr || tensor.nbytes() == 0) &&
-                        __asan_region_is_poisoned(const_cast<void*>(tensor.data()), tensor.nbytes()) == nullptr &&
-                        __asan_region_is_poisoned(const_cast<char*>(text.data()), text.size()) == nullptr;
+  const bool is_there =
+      (tensor.data() != nullptr || tensor.nbytes() == 0) &&
+      __asan_region_is_poisoned(const_cast<void*>(tensor.data()), tensor.nbytes()) == nullptr &&
+      __asan_region_is_poisoned(const_cast<char*>(text.data()), text.size()) == nullptr;
   require(is_there, "a value lies in memory that is its own");
 }
 
@@ -139,7 +141,8 @@ Status Sandbox::set_inputs_and_execute(Dice* dice) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const bool is_read_in_place = dice != nullptr && dice->one_in(2);
     if (info.input(i).unplanned)
-      WICK_TRY(method_.set_input_buffer(i, blocks_.zeros(is_read_in_place ? 0 : inputs[i].tensor().nbytes()), diag_));
+      WICK_TRY(method_.set_input_buffer(i, blocks_.zeros(is_read_in_place ? 0 : inputs[i].tensor().nbytes()),
+                                        diag_));
     WICK_TRY(method_.set_input(i, inputs[i], diag_));
   }
   return method_.execute(diag_);

@@ -48,7 +48,8 @@ std::vector<ValueView> inputs_for(MethodInfo method, Blocks& blocks, Dice* dice 
 class Sandbox {
  public:
   /// A method that is too large to run is loaded all the same.
-  Status load(const Program& program, MethodInfo info, Span<const DataFile> data_files = fixture_data_files());
+  Status load(const Program& program, MethodInfo info,
+              Span<const DataFile> data_files = fixture_data_files());
   /// On what inputs_for() gives. LimitExceeded if the method is too large.
   Status run(Dice* dice = nullptr);
 
