@@ -88,6 +88,9 @@ struct NodeMemory {
 
 NodeMemory memory_of(const Graph& graph, const Node& node, const std::vector<Shape>& shapes, size_t threads) {
   const Shape& y = shapes[node.output];
+  // XNNPACK clamps in a node of its own, with a value in between.
+  if (is_binary(node.kind) && !node.range.is_everything())
+    return {kOperatorBytes, count_of(y) * bits_of(graph.values[node.output].type) / 8};
   if (is_conv(node.kind) || is_pool(node.kind)) {
     const double pixel = size_of(shapes[node.inputs[0]], 3) * sizeof(float) + kBlockOverhead;
     const double tables = is_pool(node.kind) ? pool_tables(node, y) : convolution_tables(graph, node, shapes);

@@ -98,7 +98,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace wick;
   MethodConfig config;
-  config.limits.delegate_bytes = 1 << 20;
+  config.limits.delegate_bytes = xnn::fuzz::kDelegateBytes;
   Diagnostic diag;
   BackendSession* session = nullptr;
   fuzz::require(xnnpack_backend().open(nullptr, session, diag) == Status::Ok, "the backend opens");

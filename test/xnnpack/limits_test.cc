@@ -91,6 +91,18 @@ TEST(Limits, AreMetBeforeXnnpackAllocates) {
   }
 }
 
+TEST(Limits, CountTheValueBeforeAClamp) {
+  Net net;
+  const Id x = net.input(T::F32, {300, 1000});
+  net.add(K::Add, {x, x});
+  net.last().range = {0, 1};
+  Session session;
+  session.config.limits.delegate_bytes = kMegabyte;
+  Delegate* delegate = session.load(net.finish().graph);
+  ASSERT_NE(delegate, nullptr) << session.message();
+  EXPECT_EQ(prepare_for(session, *delegate, net, {{300, 1000}}), Status::LimitExceeded);
+}
+
 TEST(Limits, ARefusedShapeOrANewRuntimeCostsNothing) {
   Net net;
   const Id product =

@@ -1,5 +1,7 @@
 #include "test/fuzz/xnnpack/call.h"
 
+#include <sanitizer/allocator_interface.h>
+
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
@@ -108,7 +110,10 @@ std::vector<uint8_t> Call::make(Delegate& delegate) {
   Diagnostic diag(text);
   Context ctx(diag, nullptr, nullptr, nullptr);
   const Args args(slots_.data(), numbers_);
+  const size_t allocated = __sanitizer_get_current_allocated_bytes();
   Status status = delegate.prepare(ctx, args);
+  require(__sanitizer_get_current_allocated_bytes() <= allocated + 2 * kDelegateBytes,
+          "the estimate of memory is near the truth");
   if (status == Status::Ok && is_quick_) {
     for (Tensor* tensor : outputs_)
       std::fill_n(tensor->mutable_data<uint8_t>(), tensor->storage().bytes, kUnwritten);

@@ -8,6 +8,8 @@
 
 namespace wick::xnn::fuzz {
 
+inline constexpr size_t kDelegateBytes = 1 << 20;
+
 /// The tensors of one call, each in a block of its own, so that AddressSanitizer guards it.
 class Call {
  public:
