@@ -69,7 +69,7 @@ if(WICK_BUILD_TOOLS)
   install(TARGETS wick_cli)
 endif()
 
-write_basic_package_version_file(lib/wick-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(lib/wick-config-version.cmake COMPATIBILITY AnyNewerVersion)
 configure_package_config_file(cmake/wick-config.cmake.in lib/wick-config.cmake INSTALL_DESTINATION "${config_dir}"
   PATH_VARS CMAKE_INSTALL_BINDIR CMAKE_INSTALL_INCLUDEDIR NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
 install(FILES "${PROJECT_BINARY_DIR}/lib/wick-config.cmake" "${PROJECT_BINARY_DIR}/lib/wick-config-version.cmake"

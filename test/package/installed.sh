@@ -57,3 +57,8 @@ quietly cmake -S "$root/test/package/extras" -B extras -G Ninja -DCMAKE_PREFIX_P
 quietly cmake --build extras
 quietly extras/ported "$root/test/fixtures/mlp_xnnpack.pte"
 echo "ok: wick::core and wick::executorch"
+
+quietly cmake -S "$root/test/promises/0.1" -B promises -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
+quietly cmake --build promises
+quietly ctest --test-dir promises --no-tests=error --output-on-failure
+echo "ok: wick_embed(), and the programs that were written against 0.1"
