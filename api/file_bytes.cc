@@ -1,6 +1,6 @@
 // Gives a 32-bit system 64-bit offsets, as a model may lie beyond the first 2 GiB of a package.
 #undef _FILE_OFFSET_BITS
-#define _FILE_OFFSET_BITS 64  // NOLINT(bugprone-reserved-identifier)
+#define _FILE_OFFSET_BITS 64  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
 
 #include "api/file_bytes.h"
 

@@ -69,6 +69,8 @@ def main() -> int:
     for path in named - commands.keys():
         if path.suffix == ".cc" and path.parent in (ROOT / "test" / "firmware", ROOT / "examples" / "app"):
             commands[path] = commands[ROOT / "examples" / "digits" / "main.cc"]
+        elif path.suffix == ".cc" and path.is_relative_to(ROOT / "test" / "fuzz"):
+            commands[path] = commands[ROOT / "test" / "optimizer" / "harness.cc"]
     any_header = any(path.suffix == ".h" for path in named)
     own = {path for path in commands if path.is_relative_to(ROOT) and not path.is_relative_to(ROOT / "build")}
     # Code from `wick embed` exists only after a build, which the linter does not wait for.

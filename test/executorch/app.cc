@@ -11,9 +11,9 @@
 #include <fstream>
 #include <iterator>
 
-#if __has_include(<wick/module.h>)  // The wheel's lacks flatcc.
+#if __has_include(<wick/module.h>)  // The wheel's ETDump needs flatcc, which it lacks.
 #include <executorch/devtools/etdump/etdump_flatcc.h>
-#define HAS_ETDUMP
+#define ON_WICK
 #endif
 
 using namespace executorch::extension;
@@ -91,7 +91,7 @@ void loads_from_anywhere() {
   auto loader = FileDataLoader::from(fixture("mlp_xnnpack.pte").c_str());
   Module loaded(std::make_unique<FileDataLoader>(std::move(loader.get())));
   ET_CHECK(gives(loaded.forward(input), "mlp_0_out0"));
-#ifdef HAS_ETDUMP
+#ifdef ON_WICK
   using executorch::etdump::ETDumpGen;
   Module traced(fixture("mlp_portable.pte"), Module::LoadMode::File, std::make_unique<ETDumpGen>());
   ET_CHECK(gives(traced.forward(input), "mlp_0_out0"));
@@ -135,6 +135,28 @@ void reports_failures() {
   ET_CHECK(module.set_output(small) == Error::Ok && !module.forward(batch).ok());
 }
 
+Error first_size(Module& module, const char* method, int32_t& size) {
+  ET_CHECK_OK_OR_RETURN_ERROR(module.load(executorch::runtime::Program::Verification::Minimal), "no %s",
+                              method);
+  const auto meta = ET_UNWRAP(module.method_meta(method));
+  size = meta.output_tensor_meta(0)->sizes()[0];
+  return Error::Ok;
+}
+
+void keeps_layouts() {
+  Module module(fixture("channels_last_portable.pte"));
+  int32_t size = 0;
+  ET_CHECK(first_size(module, "absent", size) != Error::Ok &&
+           first_size(module, "forward", size) == Error::Ok);
+  ET_CHECK(size == 2 && module.method_meta("forward")->input_tensor_meta(0)->dim_order()[1] == 2);
+  const Tensor output = module.get("forward", ones({2, 3, 7, 9}))->toTensor();
+  ET_CHECK(output.dim_order()[1] == module.method_meta("forward")->output_tensor_meta(0)->dim_order()[1]);
+
+  const auto view = make_tensor_ptr(make_tensor_ptr({2, 3}, Floats(6, 4), {1, 0}), {2, 2});
+  ET_CHECK(view->dim_order()[0] == 1 && elements<float>(*view) == Floats(4, 4));
+  ET_CHECK(executorch::runtime::elementSize(view->scalar_type()) == 4);
+}
+
 void makes_tensors() {
   const auto matrix = make_tensor_ptr({2, 2}, {1.0F, 2.0F, 3.0F, 4.0F});
   const auto copy = clone_tensor_ptr(matrix);
@@ -156,9 +178,11 @@ void makes_tensors() {
   ET_CHECK(*least >= 0 && *least < *most && *most < 1 && randn({2, 3})->numel() == 6);
   ET_CHECK(elements<int32_t>(*randint(4, 5, {2})) == std::vector<int32_t>({4, 4}));
 
+#ifdef ON_WICK  // The 1.5.1 wheel takes a device before the deleter.
   int deleted = 0;
   from_blob(&deleted, {1}, {1}, ScalarType::Int, [](void* data) { ++*static_cast<int*>(data); });
   ET_CHECK_MSG(deleted == 1, "the deleter ran %d times", deleted);
+#endif
 }
 
 }  // namespace
@@ -169,6 +193,7 @@ int main() {
   loads_from_anywhere();
   describes_methods();
   reports_failures();
+  keeps_layouts();
   makes_tensors();
   ET_LOG(Info, "all passed");
 }

@@ -16,6 +16,15 @@
 #include <executorch/runtime/platform/runtime.h>
 #include <wick/module.h>
 
+namespace executorch::runtime {
+
+struct Program {
+  /// Accepted and ignored: wick verifies everything.
+  enum class Verification : uint8_t { Minimal, InternalConsistency };
+};
+
+}  // namespace executorch::runtime
+
 namespace executorch::extension {
 
 /// ExecuTorch's Module over wick's. It loads lazily, and logs wick's message for each failure to stderr.
@@ -41,12 +50,15 @@ class Module {
   Module(std::string path, std::vector<std::string> data_paths, LoadMode /*mode*/ = LoadMode::File,
          Tracer tracer = nullptr)
       : path_(std::move(path)), data_paths_(std::move(data_paths)), tracer_(std::move(tracer)) {}
-  explicit Module(std::unique_ptr<runtime::DataLoader> loader) : loader_(std::move(loader)) {}
+  /// wick brings its own allocators.
+  explicit Module(std::unique_ptr<runtime::DataLoader> loader, std::nullptr_t /*allocator*/ = nullptr,
+                  std::nullptr_t /*temp_allocator*/ = nullptr, Tracer tracer = nullptr)
+      : tracer_(std::move(tracer)), loader_(std::move(loader)) {}
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
   virtual ~Module() = default;
 
-  [[nodiscard]] Error load() {
+  [[nodiscard]] Error load(runtime::Program::Verification /*verification*/ = {}) {
     if (is_loaded()) return Error::Ok;
     if (loader_ != nullptr && !bytes_.has_value()) ET_CHECK_OK_OR_RETURN_ERROR(read_loader());
     wick::ModuleOptions options;
@@ -145,6 +157,12 @@ class Module {
   [[nodiscard]] Error set_output(const EValue& value, size_t index = 0) {
     return set_output("forward", value, index);
   }
+
+  [[nodiscard]] Error set_outputs(const std::string& name, const EValues& values) {
+    for (size_t i = 0; i < values.size(); ++i) ET_CHECK_OK_OR_RETURN_ERROR(set_output(name, values[i], i));
+    return Error::Ok;
+  }
+  [[nodiscard]] Error set_outputs(const EValues& values) { return set_outputs("forward", values); }
 
   runtime::EventTracer* event_tracer() const { return tracer_.get(); }
 

@@ -13,6 +13,7 @@
 #include <executorch/detail/layout.h>
 #include <executorch/runtime/core/error.h>
 #include <executorch/runtime/core/exec_aten/exec_aten.h>
+#include <executorch/runtime/core/exec_aten/util/scalar_type_util.h>
 
 namespace executorch::extension {
 
@@ -157,13 +158,26 @@ TensorPtr make_tensor_ptr(T number) {
   return make_tensor_ptr(detail::Sizes(), std::vector<T>{number});
 }
 
-/// Borrows the tensor's elements, with other sizes if any are given.
-inline TensorPtr make_tensor_ptr(const aten::Tensor& tensor, detail::Sizes sizes = {}) {
-  if (!sizes.empty())
-    return make_tensor_ptr(std::move(sizes), tensor.mutable_data_ptr(), tensor.scalar_type());
-  return make_tensor_ptr(detail::copy_of(tensor.sizes()), tensor.mutable_data_ptr(),
-                         detail::copy_of(tensor.dim_order()), detail::copy_of(tensor.strides()),
-                         tensor.scalar_type());
+/// Borrows the tensor's elements. Other sizes may not need more of them, and keep its dim order if the rank
+/// stays.
+inline TensorPtr make_tensor_ptr(const aten::Tensor& tensor, detail::Sizes sizes = {},
+                                 detail::Deleter deleter = nullptr) {
+  const bool is_same = sizes.empty() || tensor.sizes() == aten::ArrayRef<aten::SizesType>(sizes);
+  if (is_same) sizes = detail::copy_of(tensor.sizes());
+  const bool keeps_rank = sizes.size() == tensor.sizes().size();
+  TensorPtr view =
+      make_tensor_ptr(std::move(sizes), tensor.mutable_data_ptr(),
+                      keeps_rank ? aten::TensorInternals::dim_order_of(tensor) : detail::DimOrder(),
+                      is_same ? detail::copy_of(tensor.strides()) : detail::Strides(), tensor.scalar_type(),
+                      detail::kBounded, std::move(deleter));
+  ET_CHECK_MSG(view->numel() <= tensor.numel(), "a view needs %zd elements, but the tensor has %zd",
+               view->numel(), tensor.numel());
+  return view;
+}
+
+/// The same, and it keeps the tensor alive.
+inline TensorPtr make_tensor_ptr(const TensorPtr& tensor, detail::Sizes sizes = {}) {
+  return make_tensor_ptr(*tensor, std::move(sizes), [tensor](void* /*data*/) {});
 }
 
 inline TensorPtr clone_tensor_ptr(const aten::Tensor& tensor) {

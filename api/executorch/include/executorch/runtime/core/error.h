@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include <executorch/runtime/platform/log.h>
@@ -33,6 +34,17 @@ enum class Error : uint32_t {
   DelegateInvalidHandle,
 };
 
+namespace detail {
+
+// The macros end their arguments with a null, so that there is always one.
+inline Error logged(Error error, std::nullptr_t /*end*/) { return error; }
+template <class... Values>
+Error logged(Error error, const char* format, Values... values) {
+  log(LogLevel::Error, format, values...);
+  return error;
+}
+
+}  // namespace detail
 }  // namespace executorch::runtime
 
 /// Logs, and returns `Error::error` from the calling function, unless the condition holds.
@@ -44,9 +56,11 @@ enum class Error : uint32_t {
     }                                                   \
   } while (false)
 
-/// Passes a failure on.
-#define ET_CHECK_OK_OR_RETURN_ERROR(call)                                  \
-  do {                                                                     \
-    const ::executorch::runtime::Error et_outcome = (call);                \
-    if (et_outcome != ::executorch::runtime::Error::Ok) return et_outcome; \
+/// Passes a failure on. A format and its values may follow the call, and are then logged.
+#define ET_CHECK_OK_OR_RETURN_ERROR(...) ET_DETAIL_PASS_ON(__VA_ARGS__, nullptr)
+#define ET_DETAIL_PASS_ON(call, ...)                                         \
+  do {                                                                       \
+    const ::executorch::runtime::Error et_outcome = (call);                  \
+    if (et_outcome != ::executorch::runtime::Error::Ok)                      \
+      return ::executorch::runtime::detail::logged(et_outcome, __VA_ARGS__); \
   } while (false)

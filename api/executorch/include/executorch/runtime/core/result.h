@@ -38,3 +38,12 @@ class Result {
 };
 
 }  // namespace executorch::runtime
+
+/// The value of a Result, or else returns its Error from the calling function. A message may follow.
+#define ET_UNWRAP(...) ET_DETAIL_UNWRAP(__VA_ARGS__, nullptr)
+#define ET_DETAIL_UNWRAP(result, ...)                  \
+  __extension__({                                      \
+    auto et_result = (result);                         \
+    ET_DETAIL_PASS_ON(et_result.error(), __VA_ARGS__); \
+    std::move(*et_result);                             \
+  })

@@ -15,11 +15,11 @@ namespace detail {
 
 // Holds, for as long as the Module lives, the arrays that a TensorInfo hands out.
 struct DeclaredValue {
-  explicit DeclaredValue(const wick::ValueInfo& value)
+  DeclaredValue(const wick::ValueInfo& value, bool in_c_order)
       : info(value),
         sizes(value.declared.tensor().shape().begin(), value.declared.tensor().shape().end()),
         dim_order(value.declared.tensor().dim_order().begin(), value.declared.tensor().dim_order().end()) {
-    if (!dim_order.empty()) return;
+    if (!in_c_order && !dim_order.empty()) return;
     dim_order.resize(sizes.size());
     std::iota(dim_order.begin(), dim_order.end(), uint8_t{0});
   }
@@ -31,8 +31,9 @@ struct DeclaredValue {
 
 struct DeclaredMethod {
   explicit DeclaredMethod(wick::MethodInfo method) : info(method), name(method.name()) {
-    for (size_t i = 0; i < info.input_count(); ++i) inputs.emplace_back(info.input(i));
-    for (size_t i = 0; i < info.output_count(); ++i) outputs.emplace_back(info.output(i));
+    for (size_t i = 0; i < info.input_count(); ++i) inputs.emplace_back(info.input(i), false);
+    // A run gives them in C order, whatever the file declares.
+    for (size_t i = 0; i < info.output_count(); ++i) outputs.emplace_back(info.output(i), true);
   }
 
   wick::MethodInfo info;

@@ -15,3 +15,10 @@
   } while (false)
 
 #define ET_CHECK(condition) ET_CHECK_MSG(condition, "in %s", __func__)
+
+#ifdef NDEBUG
+#define ET_DCHECK_MSG(condition, ...) ((void)0)
+#else
+#define ET_DCHECK_MSG(condition, ...) ET_CHECK_MSG(condition, __VA_ARGS__)
+#endif
+#define ET_DCHECK(condition) ET_DCHECK_MSG(condition, "in %s", __func__)

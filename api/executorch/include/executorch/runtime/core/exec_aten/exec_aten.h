@@ -41,6 +41,7 @@ using SizesType = int32_t;
 using DimOrderType = uint8_t;
 using StridesType = int32_t;
 using runtime::ArrayRef;
+using IntArrayRef = ArrayRef<int64_t>;
 
 /// Describes memory. It borrows the data and all three arrays, of which the last two may be null.
 class TensorImpl {
