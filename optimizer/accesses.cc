@@ -25,6 +25,15 @@ bool takes_its_scalars(const Graph& graph, Param param, const Argument& argument
   return !has_scalar || (argument.has_members() ? argument.kind == Kind::IntList : (param & kAnyNumber) != 0);
 }
 
+// A slot takes on whatever tensor is assigned to it, but passes go by what it was declared as.
+bool can_stand_for(const Graph& graph, const Argument& slot, const Argument& assigned) {
+  if (slot.kind != Kind::Tensor || assigned.kind != Kind::Tensor) return false;
+  const TensorType& declared = graph.type(slot.var);
+  const TensorType& given = graph.type(assigned.var);
+  if (declared.dtype != given.dtype || declared.rank() != given.rank()) return false;
+  return declared.dynamic ? declared.numel() >= given.numel() : declared.sizes == given.sizes;
+}
+
 // `renamed` maps the return slot of an in-place operator to the tensor that it stands for from there on.
 Status mark_kernel(const Graph& graph, Node& node, std::unordered_map<VarId, VarId>& renamed,
                    Diagnostic& diag) {
@@ -46,7 +55,11 @@ Status mark_kernel(const Graph& graph, Node& node, std::unordered_map<VarId, Var
     const bool keeps_elements = op.has(kInPlace) || (op.has(kUpdates) && !mentions(returned, node.args[i]));
     node.args[i].access = keeps_elements ? Access::Update : Access::Write;
   }
-  if (op.has(kInPlace) && returned.var != node.args[0].var) renamed[returned.var] = node.args[0].var;
+  if (!op.has(kInPlace) || returned.var == node.args[0].var) return Status::Ok;
+  WICK_CHECK(diag,
+             can_stand_for(graph, returned, node.args[0]) && graph.vars[returned.var].role == Role::Temporary,
+             Unsupported, "its return slot is not declared as the tensor that it updates");
+  renamed[returned.var] = node.args[0].var;
   return Status::Ok;
 }
 
@@ -72,6 +85,9 @@ Status mark_node(const Graph& graph, Node& node, std::unordered_map<VarId, VarId
   if (node.kind == NodeKind::Move) {
     WICK_CHECK(diag, (node.args[0].kind == Kind::Tensor) == (node.args[1].kind == Kind::Tensor), Unsupported,
                "it moves between a tensor and a number");
+    WICK_CHECK(diag, node.args[0].kind != Kind::Tensor || can_stand_for(graph, node.args[1], node.args[0]),
+               Unsupported, "it puts a {} in the slot of a {}", graph.type(node.args[0].var).describe(),
+               graph.type(node.args[1].var).describe());
     node.args[1].access = Access::Write;
   }
   return Status::Ok;
@@ -86,9 +102,14 @@ Status mark_accesses(Graph& graph, Diagnostic& diag) {
       if (const auto found = renamed.find(id); found != renamed.end()) id = found->second;
     });
   };
+  // A branch or a loop has two moves into a slot. Checking a plan takes time in their square.
+  constexpr uint32_t kMaxMoves = 64;
+  std::unordered_map<VarId, uint32_t> moves_into;
   for (Node& node : graph.nodes) {
     if (!renamed.empty()) std::for_each(node.args.begin(), node.args.end(), rename);
     WICK_TRY_AT(diag, mark_node(graph, node, renamed, diag), "{}: ", node.name());
+    WICK_CHECK(diag, node.kind != NodeKind::Move || ++moves_into[node.args[1].var] <= kMaxMoves, Unsupported,
+               "it has more than {} moves into one slot", kMaxMoves);
   }
   std::for_each(graph.outputs.begin(), graph.outputs.end(), rename);
   return Status::Ok;

@@ -66,6 +66,7 @@ class Lifter {
     bool is_written = false;  // By a node or the caller. If not, it is state or a static view.
     bool is_view_result = false;
     bool is_defined = false;
+    bool is_skippable = false;  // A jump to here, or to before here, can have passed over its write.
     size_t defined_before = 0;  // The index of the first node that can read it.
     VarId base = kNoVar;        // Of a view.
   };
@@ -204,6 +205,8 @@ class Lifter {
     }
     const VarId root_id = tensors_[id].base != kNoVar ? tensors_[id].base : id;
     const Var& root = graph_.vars[root_id];
+    WICK_CHECK(diag_, !tensors_[id].is_skippable && !tensors_[root_id].is_skippable, Unsupported,
+               "it reads a {} whose write a jump can skip", var.type.describe());
     WICK_CHECK(diag_, !root.is_planned() || root.type.nbytes() == 0 || arenas_.at(root.place) == root_id,
                Unsupported, "it reads a {} that another tensor has overwritten", var.type.describe());
     return Status::Ok;
@@ -217,8 +220,25 @@ class Lifter {
     return status;
   }
 
+  // Only a move carries a tensor out of a branch.
+  void follow_branches(const Node& node, size_t next) {
+    if (node.kind == NodeKind::JumpIfFalse) first_jump_to_.emplace(node.label, next);
+    if (!node.is_control()) {
+      for (const Argument& argument : node.args) {
+        for_each_var(argument, [&](VarId id, Access access) {
+          if (access == Access::Write) results_.emplace_back(next, id);
+        });
+      }
+    }
+    const auto jump = node.kind == NodeKind::Label ? first_jump_to_.find(node.label) : first_jump_to_.end();
+    if (jump == first_jump_to_.end()) return;
+    for (; !results_.empty() && results_.back().first > jump->second; results_.pop_back())
+      tensors_[results_.back().second].is_skippable = true;
+  }
+
   Status follow(const Node& node, size_t next) {
     for (const Argument& argument : node.args) WICK_TRY(read_all(argument, next));
+    follow_branches(node, next);
     // The result of a branch is whole only where the branches meet, at the label after its last move.
     if (node.kind == NodeKind::Move && node.args[1].kind == Kind::Tensor)
       moved_to_.push_back(node.args[1].var);
@@ -255,6 +275,8 @@ class Lifter {
   std::vector<Tracked> tensors_;
   std::vector<std::vector<Node>> views_before_;
   std::vector<VarId> moved_to_;  // Since the last label.
+  std::map<uint32_t, size_t> first_jump_to_;
+  std::vector<std::pair<size_t, VarId>> results_;  // In order, with the index after their node.
   ArenaMap arenas_;
 };
 

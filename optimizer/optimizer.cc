@@ -1,5 +1,7 @@
 #include "optimizer/optimizer.h"
 
+#include <algorithm>
+
 #include "optimizer/decode.h"
 #include "optimizer/executorch_support.h"
 #include "optimizer/footprint.h"
@@ -45,12 +47,16 @@ Status check_tensors(const Graph& graph, Diagnostic& diag) {
 Status improve(Span<const Pass> passes, Workshop& workshop, OptimizedMethod& method) {
   Diagnostic& diag = diagnostic_of(workshop);
   const uint64_t exported_bytes = method.graph.arena_bytes();
+  // A call that cannot run does no harm in a branch that is never taken.
+  const bool has_branches = std::any_of(method.graph.nodes.begin(), method.graph.nodes.end(),
+                                        [](const Node& node) { return node.kind == NodeKind::JumpIfFalse; });
   Verifier verifier;
   Status status = lift(method.graph, diag);
   if (status == Status::Ok && workshop.options().for_executorch)
     declare_orders_as_executorch_writes(method.graph);
   if (status == Status::Ok) status = verifier.start(method.graph, diag);
-  if (status == Status::Unsupported || status == Status::LimitExceeded) {
+  if (status == Status::Unsupported || status == Status::LimitExceeded ||
+      (status != Status::Ok && has_branches)) {
     method.left_because = diag.message();
     return Status::Ok;
   }

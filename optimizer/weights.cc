@@ -23,6 +23,8 @@ bool read_quantization(const Graph& graph, const Node& node, Weights& weights) {
   if (!is_per_channel && !node.is("quantized_decomposed::dequantize_per_tensor.out")) return false;
   weights.stored = node.args[0].var;
   const Var& stored = graph.vars[weights.stored];
+  // Nothing has checked the shapes of a node with a computed argument.
+  if (stored.type.sizes != graph.type(node.args.back().var).sizes) return false;
   weights.scales = floats_in(graph, node.args[1]);
   const std::vector<float> zero_points =
       node.args[2].is_none() ? std::vector<float>{0} : floats_in(graph, node.args[2]);

@@ -106,6 +106,10 @@ Status ConstantMaker::filter(const Candidate& candidate, bool as_int8, xnn::Valu
   if (as_int8) {
     WICK_CHECK(workshop_, weights.scales.size() == 1 || scales_by_output, Unsupported,
                "its weights' scales are not by output channel");
+    // The one scale is repeated for each channel, and a weight that is not at hand can claim any number.
+    constexpr int64_t kManyChannels = 1 << 20;
+    if (value.shape[static_cast<int>(channel_dim)] > kManyChannels)
+      WICK_TRY(check_known(workshop_, graph_.vars[weights.stored]));
     std::vector<float> scales = weights.scales;
     scales.resize(static_cast<size_t>(value.shape[static_cast<int>(channel_dim)]), weights.scales[0]);
     value.quantization.scales = Data::copy(scales);

@@ -42,8 +42,11 @@ class Widener {
 
   bool is_widenable(const Node& node) const {
     const VarId out = node.sole_result();
-    return out != kNoVar && is_sequence(out) && graph_.vars[out].is_planned() &&
-           node.kind == NodeKind::Kernel;
+    if (node.kind != NodeKind::Kernel || out == kNoVar || !is_sequence(out)) return false;
+    // A twin may be dynamic only if something that it is made from is.
+    bool varies = false;
+    for_each_read(node, [&](VarId id) { varies = varies || graph_.type(id).dynamic; });
+    return graph_.vars[out].is_planned() && (varies || !graph_.type(out).dynamic);
   }
 
   VarId widened_constant(VarId id) {
@@ -87,6 +90,8 @@ class Widener {
     const NodeId producer = uses_.producer(id);
     if (producer != kNoNode && graph_.nodes[producer].is("quantized_decomposed::dequantize_per_tensor.out") &&
         is_sequence(graph_.nodes[producer].args[0].var) &&
+        graph_.type(id).dynamic == graph_.type(graph_.nodes[producer].args[0].var).dynamic &&
+        graph_.type(id).dtype == DType::Float32 &&  // So that the recursion ends after one step.
         graph_.type(graph_.nodes[producer].args[0].var).dtype != DType::Float32) {
       Node dequantize = graph_.nodes[producer];
       dequantize.args[0].var = twin(dequantize.args[0].var);
@@ -107,7 +112,8 @@ class Widener {
     for_each_read(node, [&](VarId id) {
       const Var& var = graph_.vars[id];
       has_twin = has_twin || twin_of_.count(id) > 0;
-      fits = fits && (var.type.rank() < 2 || (var.is_known() && var.type.is_contiguous()) || is_sequence(id));
+      const bool is_known_matrix = var.type.rank() == 2 && var.is_known() && var.type.is_contiguous();
+      fits = fits && (var.type.rank() < 2 || is_known_matrix || is_sequence(id));
     });
     if (!has_twin || !fits) return false;
     for_each_read(node, [&](VarId& id) {
