@@ -29,10 +29,10 @@ class Fuzzer:
 
 
 FUZZERS = {
-    "pte": Fuzzer("runtime/", 5_000, "*.pte"),
+    "pte": Fuzzer(r"runtime/\w+\.cc", 5_000, "*.pte"),
     "optimizer": Fuzzer("optimizer/|memory_planner/", 1_000),
-    "ptd": Fuzzer("runtime/(data_file|named_data)", 10_000, "*.ptd", 4096),
-    "bpte": Fuzzer("devtools/(bundle|compare)", 10_000, "*.bpte", 8192),
+    "ptd": Fuzzer("runtime/(?:data_file|named_data)", 10_000, "*.ptd", 4096),
+    "bpte": Fuzzer("devtools/(?:bundle|compare)", 10_000, "*.bpte", 8192),
     "npy": Fuzzer("cli/npy", 20_000, "cases/*.npy", 1024),
     "xnnpack": Fuzzer("backends/xnnpack/", 5_000),
     "kernel": Fuzzer("kernels/", 20_000),
@@ -136,7 +136,7 @@ class Campaign:
 
     def fuzz(self, cpu_seconds: float, max_findings: int) -> bool:
         findings = 0
-        while cpu_seconds > 0 and findings < max_findings:
+        while cpu_seconds >= 1 and findings < max_findings:
             session = self.run([], cpu_seconds)
             with self.log.open("a") as log:
                 print(json.dumps(asdict(session)), file=log)
