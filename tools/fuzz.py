@@ -172,7 +172,8 @@ class Campaign:
             print(f"{self.name}: {session.finding}")
             return False
         files: dict[str, tuple[int, int]] = {}
-        line = rf"^(?:UN)?COVERED_FUNC: .*? edges: (\d+)/(\d+) .*[ /](?<!test/)((?:{self.fuzzer.covers})\S*):\d+$"
+        source = rf"(?<!test/)((?:{self.fuzzer.covers})\S*)"
+        line = rf"^(?:UN)?COVERED_FUNC: .*? edges: (\d+)/(\d+) .*[ /]{source}:\d+$"
         for hit, edges, path in re.findall(line, self.output.read_text(errors="replace"), re.MULTILINE):
             before = files.get(path, (0, 0))
             files[path] = (before[0] + int(hit), before[1] + int(edges))
