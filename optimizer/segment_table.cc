@@ -16,7 +16,7 @@ constexpr uint32_t kConstantSegment = 0;
 // ExecuTorch shares packed weights between all the models of a process by key, so a key is made from the
 // contents.
 std::string digest(Bytes bytes) {
-  uint64_t lanes[2] = {0x243f6a8885a308d3, 0x13198a2e03707344 ^ bytes.size()};
+  uint64_t lanes[2] = {0x243f6a8885a308d3, 0x13198a2e03707344U ^ bytes.size()};
   for (size_t at = 0; at < bytes.size(); at += 8) {
     uint64_t word = 0;
     std::memcpy(&word, bytes.data() + at, std::min<size_t>(8, bytes.size() - at));

@@ -88,7 +88,7 @@ void* operator new(size_t bytes, std::align_val_t alignment) {
   if (void* memory = wick::test::allocate(bytes, alignment)) return memory;
   throw std::bad_alloc();
 }
-void* operator new(size_t bytes) { return operator new (bytes, std::align_val_t{}); }
+void* operator new(size_t bytes) { return operator new (bytes, std::align_val_t{1}); }
 
 void operator delete(void* memory) noexcept { wick::test::release(memory); }
 void operator delete(void* memory, size_t) noexcept { wick::test::release(memory); }
