@@ -14,7 +14,7 @@ T round_into(T x, const Rounding<T>& rounding) {
 }
 
 template <class T>
-Rounding<T> rounding_for(double scale, T zero_point, Limits limits, bool rounds_last) {
+Rounding<T> rounding_for(double scale, T zero_point, QuantizedRange limits, bool rounds_last) {
   // As a float, the largest int32 rounds up to a number that would wrap.
   constexpr int32_t kHighest = std::is_same_v<T, float> ? INT32_MAX - 127 : INT32_MAX;
   return {static_cast<T>(1 / scale), rounds_last ? zero_point : 0, rounds_last ? 0 : zero_point,
@@ -57,7 +57,7 @@ void dequantize_bytes(const uint8_t* in, bool is_signed, float zero_point, float
     out[i] = (static_cast<float>((in[i] ^ sign) - sign) - zero_point) * scale;
 }
 
-Status check_limits(Context& ctx, DType dtype, int64_t low, int64_t high, Limits& limits) {
+Status check_limits(Context& ctx, DType dtype, int64_t low, int64_t high, QuantizedRange& limits) {
   const bool is_signed = dtype == DType::Int8 || dtype == DType::Int16 || dtype == DType::Int32;
   if (!is_signed && dtype != DType::UInt8 && dtype != DType::UInt16) return unsupported_dtype(ctx, dtype);
   const int64_t values = int64_t{1} << 8 * element_size(dtype);
@@ -82,7 +82,7 @@ Parameters parameters_at(const Tensor& scales, const Tensor* zero_points, ptrdif
           zero_points != nullptr ? row_of(*zero_points, index, step) : ConstRow{DType::Float32, &kZero, 0}};
 }
 
-void quantize(const Context& ctx, ConstRow from, const Parameters& parameters, Limits limits,
+void quantize(const Context& ctx, ConstRow from, const Parameters& parameters, QuantizedRange limits,
               Arithmetic arithmetic, Row to, size_t count) {
   if (from.dtype == DType::Float32 && is_byte(to.dtype) &&
       suits_byte_loops(from, parameters, arithmetic, to)) {

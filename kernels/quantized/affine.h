@@ -17,13 +17,13 @@ void dequantize_bytes(const uint8_t* in, bool is_signed, float zero_point, float
 constexpr bool is_byte(DType dtype) { return dtype == DType::Int8 || dtype == DType::UInt8; }
 
 /// The integers that quantized values are clamped to.
-struct Limits {
+struct QuantizedRange {
   int32_t low = 0;
   int32_t high = 0;
 };
 
 /// Checks that `dtype` is one that values are quantized to, and that it holds the limits.
-Status check_limits(Context& ctx, DType dtype, int64_t low, int64_t high, Limits& limits);
+Status check_limits(Context& ctx, DType dtype, int64_t low, int64_t high, QuantizedRange& limits);
 
 /// Checks a tensor of scales or zero points, which may be null.
 Status check_parameters(Context& ctx, const char* name, const Tensor* tensor, size_t count);
@@ -44,7 +44,7 @@ struct Arithmetic {
   bool rounds_last = false;  ///< After the zero point is added.
 };
 
-void quantize(const Context& ctx, ConstRow from, const Parameters& parameters, Limits limits,
+void quantize(const Context& ctx, ConstRow from, const Parameters& parameters, QuantizedRange limits,
               Arithmetic arithmetic, Row to, size_t count);
 void dequantize(const Context& ctx, ConstRow from, const Parameters& parameters, Arithmetic arithmetic,
                 Row to, size_t count);

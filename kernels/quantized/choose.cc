@@ -55,7 +55,7 @@ void choose_each(const Context& ctx, const Reduction& reduction, Tensor& scales,
 
 Status choose_per_tensor(Context& ctx, const Tensor& input, int64_t low, int64_t high, double eps,
                          int64_t /*dtype*/, Tensor& scale, Tensor& zero_point) {
-  Limits limits;
+  QuantizedRange limits;
   WICK_TRY(check_limits(ctx, DType::Int32, low, high, limits));
   WICK_CHECK(ctx, low < high, InvalidArgument, "both limits are {}, which leaves one value", low);
   const Reduction all(input, Reduction::kAllDims);

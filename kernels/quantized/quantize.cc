@@ -20,7 +20,7 @@ struct Pair {
 struct Conversion {
   const Tensor* input;
   Tensor* out;
-  Limits limits = {};
+  QuantizedRange limits = {};
   Arithmetic arithmetic = {};
   Pair pair = {};  // Serves if there is no tensor of scales.
   const Tensor* scales = nullptr;
@@ -174,7 +174,7 @@ Status dequantize_per_token(Context& ctx, const Tensor& input, const Tensor& sca
 Status add(Context& ctx, const Tensor& a, double a_scale, int64_t a_zero_point, int64_t a_low, int64_t a_high,
            const Tensor& b, double b_scale, int64_t b_zero_point, int64_t b_low, int64_t b_high, double scale,
            int64_t zero_point, int64_t low, int64_t high, Tensor& out) {
-  Limits limits;
+  QuantizedRange limits;
   WICK_TRY(check_limits(ctx, a.dtype(), a_low, a_high, limits));
   WICK_TRY(check_limits(ctx, b.dtype(), b_low, b_high, limits));
   WICK_TRY(check_limits(ctx, out.dtype(), low, high, limits));
