@@ -59,9 +59,10 @@ tsan:
 	TSAN_OPTIONS=halt_on_error=1 build/tsan/test/threads/threads_test --gtest_brief=1
 
 stress: configure
-	cmake --build --preset release --target api_test soak load_scaling
+	cmake --build --preset release --target wick_cli api_test soak load_scaling
 	WICK_SWEEP_ALL=1 build/test/api/api_test --gtest_brief=1 --gtest_filter='Faults.*'
 	build/bench/soak
+	python3 tools/damage.py test/fixtures/*.pte --copies 2000
 	build/bench/load_scaling
 
 check-all: test package-check core-check firmware asan lint

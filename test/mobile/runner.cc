@@ -2,6 +2,8 @@
 
 #include <android/asset_manager_jni.h>
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -105,6 +107,17 @@ AAsset pack(const std::string& package, const Buffer& model, off64_t offset) {
   return {package, offset, static_cast<off64_t>(model.size())};
 }
 
+// qemu 7.2 cuts the offset of a 32-bit process's mapping to 32 bits.
+bool system_maps(const AAsset& asset, const Buffer& model) {
+  const int file = open64(asset.package.c_str(), O_RDONLY);
+  void* mapped = mmap64(nullptr, model.size(), PROT_READ, MAP_PRIVATE, file, asset.offset);
+  close(file);
+  if (mapped == MAP_FAILED) return true;  // wick then reads it.
+  const bool is_right = std::equal(model.begin(), model.end(), static_cast<const uint8_t*>(mapped));
+  munmap(mapped, model.size());
+  return is_right;
+}
+
 class Checks {
  public:
   /// An empty `error` stands for success.
@@ -141,8 +154,14 @@ void check_fixtures(Checks& checks) {
 void check_app(Checks& checks) {
   const TemporaryFolder folder;
   const Fixture& cnn = fixture("cnn_portable");
-  for (const off64_t offset : {off64_t{4100}, off64_t{4112}, (off64_t{5} << 30) + 4, off64_t{5} << 30}) {
+  for (const off64_t offset :
+       {off64_t{4100}, off64_t{4112}, off64_t{3} << 30, (off64_t{5} << 30) + 4, off64_t{5} << 30}) {
     const AAsset asset = pack(folder.path("app.apk"), read_file(cnn.path), offset);
+    if (!system_maps(asset, read_file(cnn.path))) {
+      std::printf("NOT RUN an asset at %lld: mmap64() itself gives other bytes here\n",
+                  static_cast<long long>(offset));
+      continue;
+    }
     checks.expect("an asset at " + std::to_string(offset), run_app(asset, "model.pte", cnn.cases[0]));
   }
   checks.expect("a missing asset", run_app({}, "absent.pte", cnn.cases[0]), "there is no asset absent.pte");
