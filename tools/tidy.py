@@ -47,8 +47,9 @@ def check(source: Path, command: list[str], named: set[Path], cache: Path, versi
     stamp = cache / hashlib.sha256("\n".join(facts).replace(str(ROOT), "").encode()).hexdigest()
     if stamp.exists():
         return ""
+    # CMake names no standard where GCC's default will do, and Clang's is older.
     result = subprocess.run(
-        [TIDY, "--quiet", source, "--", *command[1:], "-w"], capture_output=True, text=True
+        [TIDY, "--quiet", source, "--", "-std=gnu++17", *command[1:], "-w"], capture_output=True, text=True
     )
     if result.returncode != 0:
         return result.stdout or f"{source}: {TIDY} failed\n{result.stderr}"
