@@ -15,7 +15,7 @@ void write_optimizer_seeds(const std::string& folder) {
     stream.write(reinterpret_cast<const char*>(file.data()), static_cast<std::streamsize>(file.size()));
   };
   for (const test::Fixture& fixture : test::all_fixtures())
-    write(fixture.name, test::read_file(fixture.path));
+    write(fixture.name.substr(fixture.name.rfind('/') + 1), test::read_file(fixture.path));
   // Short ones are quick, and a mutation is more likely to meet what matters in them.
   constexpr size_t kMaxBytes = 4096;
   for (uint32_t seed = 0; seed < 200; ++seed) {
