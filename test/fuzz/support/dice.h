@@ -19,7 +19,7 @@ class Dice {
   /// 0 if `count` is.
   size_t below(size_t count) { return count > 0 ? (random_() >> 4) % count : 0; }
   int between(int low, int high) {
-    return low + static_cast<int>(below(static_cast<size_t>(high - low + 1)));
+    return low + static_cast<int>(below(static_cast<size_t>(high - low) + 1));
   }
   bool one_in(size_t count) { return below(count) == 0; }
 

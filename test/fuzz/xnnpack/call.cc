@@ -1,7 +1,5 @@
 #include "test/fuzz/xnnpack/call.h"
 
-#include <sanitizer/allocator_interface.h>
-
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
@@ -12,6 +10,9 @@
 #include "backends/xnnpack/costs.h"
 #include "backends/xnnpack/kinds.h"
 #include "test/fuzz/support/finding.h"
+
+// Clang's <sanitizer/allocator_interface.h> has it, but the linter reads this file with GCC's headers.
+extern "C" size_t __sanitizer_get_current_allocated_bytes();  // NOLINT
 
 namespace wick::xnn::fuzz {
 namespace {
