@@ -42,8 +42,16 @@ Status Call::check_signature(Diagnostic& diag) const {
   if (op_ == nullptr) return Status::Ok;
   WICK_CHECK(diag, args_.size() == arg_count(*op_), InvalidProgram, "it has {} arguments, but takes {}",
              args_.size(), arg_count(*op_));
-  WICK_CHECK(diag, !op_->has(kInPlace) || args_[op_->param_count].is_assignable(), InvalidProgram,
-             "its return slot is a {}", args_[op_->param_count].kind());
+  if (op_->has(kInPlace)) {
+    // Preparing assigns that slot. If it were another argument, the plan would hold a tensor that no check
+    // sees.
+    const Value& returned = args_[op_->param_count];
+    bool is_free = returned.is_assignable();
+    const size_t end = &returned == &args_[0] ? 0 : op_->param_count;
+    for (SlotWalk walk(args_, 0, end); const Value* slot = walk.next();) is_free &= slot != &returned;
+    WICK_CHECK(diag, is_free, InvalidProgram, "its return slot is a {} that cannot take its result",
+               returned.kind());
+  }
   return check_kinds(diag, false);
 }
 

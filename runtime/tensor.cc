@@ -17,7 +17,7 @@ Tensor::Tensor(DType dtype, Span<const int32_t> bounds, const uint8_t* dim_order
       read_only_(false),
       padded_(false),
       staged_(false) {
-  if (is_dynamic()) std::copy(bounds.begin(), bounds.end(), dynamic_sizes_);
+  for (size_t dim = 0; is_dynamic() && dim < bounds.size(); ++dim) dynamic_sizes_[dim] = bounds[dim];
 }
 
 void Tensor::set_storage(const Storage& storage) {
@@ -35,7 +35,7 @@ void Tensor::set_storage(const Storage& storage) {
 Status Tensor::resize(const Shape& shape, Diagnostic& diag) {
   const int64_t numel = shape.numel();
   WICK_CHECK(diag, numel >= 0, InvalidArgument, "the result would have the impossible shape {}", shape);
-  if (std::equal(shape.begin(), shape.end(), sizes().begin(), sizes().end())) return Status::Ok;
+  if (shape == this->shape()) return Status::Ok;
   WICK_CHECK(
       diag, is_dynamic() && shape.rank() == rank_, InvalidArgument,
       "the result has shape {}, but the model was exported with the {} {} for it.\n"
@@ -43,9 +43,8 @@ Status Tensor::resize(const Shape& shape, Diagnostic& diag) {
       shape, is_dynamic() ? "bound" : "static shape", bounds());
 
   // The exporter's bounds are not tight in every dimension, so only the element count is held to them.
-  const int64_t limit =
-      std::min<int64_t>(bounds().numel(), PTRDIFF_MAX / static_cast<ptrdiff_t>(element_bytes()));
-  const bool fits = numel <= limit && *std::max_element(shape.begin(), shape.end()) <= INT32_MAX;
+  bool fits = numel <= bounds().numel() && static_cast<uint64_t>(numel) <= PTRDIFF_MAX / element_bytes();
+  for (const int64_t size : shape) fits &= size <= INT32_MAX;
   WICK_CHECK(diag, fits, InvalidArgument,
              "the result has shape {}, but the model was exported for at most {}.\n"
              "Pass smaller inputs, or export again with a larger max for their Dims.",

@@ -381,5 +381,16 @@ TEST(Staging, FollowsAShapeThatTheDataDecides) {
   EXPECT_EQ(device.run({view_of({1, 0, 2, 3, 0, 4})}), Floats({1, 3, 2, 4}));
 }
 
+TEST(Method, RefusesAnInPlaceCallThatReturnsIntoAnotherArgument) {
+  ProgramBuilder p;
+  const int self = p.input(p.planned({2}));
+  const int without_storage = p.unplanned({2});
+  p.call("aten::div_.Tensor", {self, without_storage, without_storage});
+  Device device;
+  EXPECT_THAT(device.load(p), testing::HasSubstr("its return slot is a Tensor that cannot take its result"));
+  p.instructions[0].args = {self, self, self};
+  EXPECT_EQ(device.load(p), "");
+}
+
 }  // namespace
 }  // namespace wick::test
