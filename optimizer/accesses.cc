@@ -49,8 +49,8 @@ Status mark_kernel(const Graph& graph, Node& node, std::unordered_map<VarId, Var
   // Passes rely on this when they take an argument for a tensor or a list.
   WICK_TRY(NodeCall(graph, node).check_kinds(diag));
   for (size_t i = 0; i < node.args.size(); ++i) {
-    WICK_CHECK(diag, takes_its_scalars(graph, op.params[i], node.args[i]), InvalidProgram,
-               "argument {} is a computed number, but must not be a number", i);
+    WICK_CHECK(diag, takes_its_scalars(graph, op.params[i], node.args[i]), Unsupported,
+               "argument {} is assigned by an instruction, but cannot be a number", i);
     if ((op.params[i] & kWritten) == 0) continue;
     const bool keeps_elements = op.has(kInPlace) || (op.has(kUpdates) && !mentions(returned, node.args[i]));
     node.args[i].access = keeps_elements ? Access::Update : Access::Write;

@@ -47,6 +47,12 @@ TEST(OddPrograms, AreLeftAsTheyAreIfTheirDeclarationsMislead) {
          for (int i = 0; i < 65; ++i) p.move(0, 1);
        },
        "more than 64 moves into one slot"},
+      {[](ProgramBuilder& p) {
+         const int no_minimum = p.literal(Kind::None);
+         p.move(p.literal(Kind::None), no_minimum);
+         p.call("aten::clamp.Tensor_out", {0, no_minimum, p.constant({0}), 1, 1});
+       },
+       "argument 1 is assigned by an instruction"},
   };
   for (const auto& c : cases) {
     ProgramBuilder program = from_four_to_four();

@@ -203,7 +203,7 @@ TEST(Optimizer, RefusesAComputedSizeInPlaceOfATensor) {
   const VarId size = net.size_of(x, 0);
   net.output(net.call("aten::mean.out", {Argument::scalar(size), ints({2, 3}), flag(false), kNone,
                                          net.result({1, 2}, DType::Float32, true)}));
-  EXPECT_THAT(Optimized(net.file()).message, HasSubstr("aten::mean.out: argument 0 is a computed number"));
+  EXPECT_THAT(Optimized(net.file()).message, HasSubstr("aten::mean.out: argument 0 is assigned"));
 }
 
 TEST(Optimizer, KeepsStaticTensorsStaticAndBoundsAsTheyAre) {
