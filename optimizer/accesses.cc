@@ -31,7 +31,8 @@ bool can_stand_for(const Graph& graph, const Argument& slot, const Argument& ass
   const TensorType& declared = graph.type(slot.var);
   const TensorType& given = graph.type(assigned.var);
   if (declared.dtype != given.dtype || declared.rank() != given.rank()) return false;
-  return declared.dynamic ? declared.numel() >= given.numel() : declared.sizes == given.sizes;
+  if (!declared.dynamic) return declared == given;
+  return declared.numel() >= given.numel() && declared.dim_order == given.dim_order;
 }
 
 // `renamed` maps the return slot of an in-place operator to the tensor that it stands for from there on.
@@ -86,8 +87,8 @@ Status mark_node(const Graph& graph, Node& node, std::unordered_map<VarId, VarId
     WICK_CHECK(diag, (node.args[0].kind == Kind::Tensor) == (node.args[1].kind == Kind::Tensor), Unsupported,
                "it moves between a tensor and a number");
     WICK_CHECK(diag, node.args[0].kind != Kind::Tensor || can_stand_for(graph, node.args[1], node.args[0]),
-               Unsupported, "it puts a {} in the slot of a {}", graph.type(node.args[0].var).describe(),
-               graph.type(node.args[1].var).describe());
+               Unsupported, "it puts a {} in the slot of a {}, which differs in type, size or dim order",
+               graph.type(node.args[0].var).describe(), graph.type(node.args[1].var).describe());
     node.args[1].access = Access::Write;
   }
   return Status::Ok;

@@ -64,6 +64,7 @@ class Lifter {
  private:
   struct Tracked {
     bool is_written = false;  // By a node or the caller. If not, it is state or a static view.
+    bool is_updated = false;
     bool is_view_result = false;
     bool is_defined = false;
     bool is_skippable = false;  // A jump to here, or to before here, can have passed over its write.
@@ -105,7 +106,10 @@ class Lifter {
       for (const Argument& argument : node.args) {
         for_each_var(argument, [&](VarId id, Access access) {
           const Var& var = graph_.vars[id];
-          if (access == Access::Update) sound = sound && var.role != Role::Constant;
+          if (access == Access::Update) {
+            sound = sound && var.role != Role::Constant;
+            tensors_[id].is_updated = true;
+          }
           if (access != Access::Write || !var.is_tensor()) return;
           Tracked& tracked = tensors_[id];
           const bool repeats_view = tracked.is_written && (node.is_view() || tracked.is_view_result);
@@ -191,7 +195,7 @@ class Lifter {
     Var& var = graph_.vars[id];
     if (!var.is_tensor() || var.role == Role::Constant) return Status::Ok;
     if (!tensors_[id].is_defined) {
-      if (var.type.numel() == 0 && access == Access::Read && !tensors_[id].is_written) {
+      if (var.type.numel() == 0 && !tensors_[id].is_written && !tensors_[id].is_updated) {
         var.role = Role::Constant;
         var.place = {};
         return Status::Ok;

@@ -196,6 +196,8 @@ Status Verifier::start(const Graph& graph, Diagnostic& diag) {
 
 Status Verifier::check_node_types(const Graph& graph, const Node& node, bool reads_only_static,
                                   Diagnostic& diag) const {
+  // A delegate hides the tensors between its nodes, which the file may have declared as dynamic.
+  const bool may_vary = !reads_only_static || node.has(kDataDependent) || node.kind == NodeKind::Delegate;
   Status status = Status::Ok;
   for (const Argument& argument : node.args) {
     for_each_var(argument, [&](VarId id, Access access) {
@@ -205,7 +207,7 @@ Status Verifier::check_node_types(const Graph& graph, const Node& node, bool rea
         if (now.dtype == was.dtype && now.sizes == was.sizes && now.dynamic == was.dynamic) return;
         status = WICK_FAIL(diag, InvalidProgram, "variable {} was a {}, and is now a {}", id, was.describe(),
                            now.describe());
-      } else if (access == Access::Write && now.dynamic && reads_only_static && !node.has(kDataDependent)) {
+      } else if (access == Access::Write && now.dynamic && !may_vary) {
         status = WICK_FAIL(diag, InvalidProgram, "variable {} is a {}, though it is made from static tensors",
                            id, now.describe());
       }
