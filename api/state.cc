@@ -124,7 +124,7 @@ Status SharedState::add_method(const ModelFiles& files, MethodInfo method, Diagn
              "'{}' cannot share its state, as the arena for that holds other tensors too.\n{}", method.name(),
              kHowToShare);
   for (const opt::Var& buffer : opt::state_of(graph)) {
-    if (buffer.place.arena != kSharedArena) continue;
+    if (buffer.place.arena != kSharedArena || buffer.type.nbytes() == 0) continue;
     WICK_TRY_AT(diag, add_buffer(buffer, diag), "'{}' cannot share its state: ", method.name());
   }
   return Status::Ok;

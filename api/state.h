@@ -1,6 +1,7 @@
 // A method's mutable buffers, and the arena in which methods share them.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include <wick/module.h>
@@ -57,6 +58,7 @@ class SharedState {
   void restore(Bytes kept);
 
   std::vector<opt::Var> buffers_;
+  std::map<uint64_t, size_t> index_by_end_;  // No two buffers overlap, and none is empty.
   ReservedMemory memory_;
   Span<uint8_t> arenas_[2];
 };

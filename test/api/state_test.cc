@@ -126,5 +126,34 @@ TEST_P(State, SharedStateStartsWithItsStoredContents) {
   EXPECT_THAT(floats_of((*outputs)[0].tensor()), ElementsAre(-1, -2));
 }
 
+TEST_P(State, SharedBuffersMustCoincideOrLieApart) {
+  constexpr int32_t kBuffers = 1000;
+  constexpr uint64_t kMiddle = 64 * kBuffers / 2;
+  const auto add_buffer = [](ProgramBuilder& method, uint64_t offset, int32_t size) {
+    const int slot = method.unplanned({size});
+    method[slot].arena = 2;
+    method[slot].offset = offset;
+    method.arena_sizes = {0, 0, 64 * (kBuffers + 1)};
+  };
+  // The first method has 32 bytes at each multiple of 64.
+  const struct {
+    uint64_t offset;
+    int32_t size;
+    bool fits;
+  } cases[] = {{kMiddle, 8, true},       {kMiddle + 32, 8, true},  {64 * kBuffers, 8, true},
+               {kMiddle, 4, false},      {kMiddle + 16, 8, false}, {kMiddle + 32, 9, false},
+               {kMiddle + 32, 24, false}};
+  for (const auto& c : cases) {
+    ProgramBuilder program;
+    for (uint64_t i = 0; i < kBuffers; ++i) add_buffer(program, 64 * i, 8);
+    add_buffer(program.other_methods.emplace_back(), c.offset, c.size);
+    program.other_methods[0].name = "other";
+    const Buffer file = program.build();
+    const Result<Module> module = Module::from_buffer(file, options(true));
+    EXPECT_EQ(module.ok(), c.fits) << c.offset << ", " << c.size << ": " << module.error().message();
+    EXPECT_THAT(module.error().message(), HasSubstr(c.fits ? "" : "lies where another method has"));
+  }
+}
+
 }  // namespace
 }  // namespace wick::test
