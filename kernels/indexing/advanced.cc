@@ -159,6 +159,7 @@ Status put_into(Context& ctx, const Tensor* original, Tensor& table, OptionalTen
     WICK_TRY(check_broadcasts_to(ctx, values.shape(), bound.lookup().shape));
     WICK_TRY(check_has_places(ctx, bound.lookup(), table));
   }
+  WICK_TRY(check_write_count(ctx, bound.lookup(), table, values.numel()));
   // The exporter turns index_add into this, and above rank 1 PyTorch sums that in float32.
   Merge merge(accumulate ? Merge::Rule::Sum : Merge::Rule::Replace);
   if (accumulate && table.rank() > 1) merge = merge.rounding_once();
@@ -167,7 +168,10 @@ Status put_into(Context& ctx, const Tensor* original, Tensor& table, OptionalTen
     Selection selection(table, indices);
     WICK_TRY(selection.measure(run, Step::Run));
     const Lookup& lookup = selection.lookup();
-    if (selection.has_mask()) WICK_TRY(check_broadcasts_to(run, values.shape(), lookup.shape));
+    if (selection.has_mask()) {
+      WICK_TRY(check_broadcasts_to(run, values.shape(), lookup.shape));
+      WICK_TRY(check_write_count(run, lookup, table, values.numel()));
+    }
     WICK_TRY(selection.locate(run, run[offsets]));
     if (original != nullptr) copy_tensor(run, *original, table);
     merge.run(run, lookup, {values.dtype(), values.data(), broadcast_strides(values, lookup.shape)}, table);

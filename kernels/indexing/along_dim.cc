@@ -140,6 +140,8 @@ Status write_table(Context& ctx, const Tensor& self, const Index& index, Source 
   WICK_CHECK(ctx, count >= 0 && count <= PTRDIFF_MAX, InvalidArgument, "{} indices into {} are too many",
              index.tensor().numel(), self.shape());
   WICK_TRY(check_has_places(ctx, index.describe(out), out));
+  const size_t value_count = source.tensor != nullptr ? source.tensor->numel() : 1;
+  WICK_TRY(check_write_count(ctx, index.describe(out), out, std::max(index.tensor().numel(), value_count)));
   return ctx.then([&self, index, source, merge, &out](Context& run) {
     Lookup lookup = index.describe(out);
     WICK_TRY(index.read(run, lookup));

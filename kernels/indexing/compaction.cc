@@ -56,6 +56,44 @@ void for_each_stretch(const Tensor& tensor, const Tensor& mask, const Shape& sha
   }
 }
 
+// When the tensor and the mask each stretch the other, a walk over all places takes the product of their
+// sizes, however few are selected. This visits only those, from a list of the mask's true positions in C
+// order.
+struct SparseSelection {
+  const Tensor& self;
+  const Tensor& mask;
+  Tensor& out;
+  Shape shape = joint_shape(self, mask);
+  Strides strides = broadcast_strides(self, shape);
+  ptrdiff_t done = 0;
+
+  void run(size_t* positions) {
+    size_t* end = positions;
+    Cursor flag(mask.shape(), mask.strides());
+    for (size_t i = 0; i < mask.numel(); ++i, flag.advance(1)) {
+      if (mask.data<uint8_t>()[flag.offset()] != 0) *end++ = i;
+    }
+    copy(0, 0, positions, end, mask.numel());
+  }
+
+  // The positions agree in the dimensions before `dim`, which leave `block` elements of the mask.
+  void copy(int dim, ptrdiff_t offset, const size_t* first, const size_t* end, size_t block) {
+    if (dim == shape.rank()) return convert(row_of(self, offset), mutable_row_of(out, done++), 1);
+    const ptrdiff_t stride = strides[static_cast<size_t>(dim)];
+    const int mask_dim = dim - (shape.rank() - mask.rank());
+    if (mask_dim < 0 || mask.size(mask_dim) == 1) {
+      for (ptrdiff_t i = 0; i < shape[dim]; ++i) copy(dim + 1, offset + i * stride, first, end, block);
+      return;
+    }
+    const size_t inner = block / static_cast<size_t>(shape[dim]);
+    while (first < end) {
+      const size_t* next = std::lower_bound(first, end, (*first / inner + 1) * inner);
+      copy(dim + 1, offset + static_cast<ptrdiff_t>(*first % block / inner) * stride, first, next, inner);
+      first = next;
+    }
+  }
+};
+
 Status masked_select(Context& ctx, const Tensor& self, const Tensor& mask, Tensor& out) {
   WICK_TRY(check_masked(ctx, self, mask));
   WICK_TRY(check_dtype(ctx, "the output", out, self.dtype()));
@@ -65,9 +103,17 @@ Status masked_select(Context& ctx, const Tensor& self, const Tensor& mask, Tenso
              "a mask of shape {} can select more than the {} elements that the exporter planned for.\n"
              "Expand the tensor to the mask's shape in the model, and export it again.",
              mask.shape(), planned);
-  return ctx.then([&self, &mask, &out](Context& run) {
+  const bool is_sparse =
+      static_cast<size_t>(joint_shape(self, mask).numel()) > std::max(self.numel(), mask.numel());
+  const auto positions = ctx.reserve<size_t>(is_sparse ? mask.numel() : 0);
+  return ctx.then([&self, &mask, &out, is_sparse, positions](Context& run) {
     const Shape shape = joint_shape(self, mask);
     WICK_TRY(run.resize(out, {static_cast<int64_t>(count_selected(mask, shape))}));
+    if (out.numel() == 0) return Status::Ok;
+    if (is_sparse) {
+      SparseSelection{self, mask, out}.run(run[positions]);
+      return Status::Ok;
+    }
     for_each_stretch(self, mask, shape, [&](ptrdiff_t offset, ptrdiff_t step, ptrdiff_t done, size_t count) {
       convert(row_of(self, offset, step), mutable_row_of(out, done), count);
     });

@@ -176,6 +176,15 @@ Status check_has_places(Context& ctx, const Lookup& lookup, const Tensor& table)
   return Status::Ok;
 }
 
+Status check_write_count(Context& ctx, const Lookup& lookup, const Tensor& table, size_t operand_size) {
+  const size_t most = std::max({size_t{INT32_MAX}, table.numel(), operand_size});
+  WICK_CHECK(ctx, static_cast<uint64_t>(lookup.shape.numel()) <= most, LimitExceeded,
+             "it would write {} elements into a tensor of shape {}, but may write at most {}.\n"
+             "Drop the repeated indices, or expand the values to their full shape in the model.",
+             lookup.shape.numel(), table.shape(), most);
+  return Status::Ok;
+}
+
 void gather(const Context& ctx, const Lookup& lookup, const Tensor& table, Tensor& out) {
   parallel_for(ctx, out.numel(), 1, [&](size_t begin, size_t end, size_t /*thread*/) {
     for (Runs runs(lookup, out.strides(), out.dim_order(), begin, end); !runs.done();)

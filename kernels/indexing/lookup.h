@@ -34,6 +34,10 @@ Status check_indices(Context& ctx, const Lookup& lookup, size_t count, int dim, 
 /// For the prepare step of a write, as a call with an empty result is not run and its indices are not read.
 Status check_has_places(Context& ctx, const Lookup& lookup, const Tensor& table);
 
+/// Repeated indices and broadcast values let small tensors ask for the product of their sizes in writes. This
+/// refuses a huge number of them that is more than the table and `operand_size` account for.
+Status check_write_count(Context& ctx, const Lookup& lookup, const Tensor& table, size_t operand_size);
+
 /// Reads the table into `out`, which has the lookup's shape and the table's dtype.
 void gather(const Context& ctx, const Lookup& lookup, const Tensor& table, Tensor& out);
 

@@ -33,5 +33,46 @@ TEST(Extremes, AnEmptyTensorTakesNoIndex) {
   }
 }
 
+Literal zeros(DType dtype, Sizes sizes) { return random_tensor(dtype, std::move(sizes), 1, 0, 0); }
+
+TEST(Extremes, SmallTensorsCannotAskForBillionsOfWrites) {
+  constexpr int32_t kSize = 1 << 16;
+  const Literal row = zeros(DType::Float32, {1, kSize});
+  const Literal repeated = zeros(DType::Int64, {kSize});
+  const Literal column = zeros(DType::Int64, {kSize, 1});
+  const Literal all = random_tensor(DType::UInt8, {256}, 1, 1, 1);
+  const Literal planes = zeros(DType::Float32, {1, 256, 256});
+  const auto indices = [](std::vector<Literal> members) {
+    return list(Kind::OptionalTensorList, std::move(members));
+  };
+  const std::pair<const char*, std::vector<Literal>> calls[] = {
+      {"aten::index_put.out", {row, indices({repeated}), f32({}, {1}), true, out_like(row)}},
+      {"aten::index_put.out", {row, indices({column, repeated}), f32({}, {1}), false, out_like(row)}},
+      {"aten::index_put.out", {planes, indices({column, all}), f32({}, {1}), true, out_like(planes)}},
+      {"aten::index_fill.int_Scalar_out", {row, 0, repeated, 1, out_like(row)}},
+  };
+  for (const auto& [name, args] : calls)
+    EXPECT_NE(call(name, args).error.find("it would write 4294967296 elements"), std::string::npos) << name;
+}
+
+TEST(Extremes, MaskedSelectVisitsOnlyWhatItSelects) {
+  constexpr int32_t kSize = sizeof(size_t) >= 8 ? 1 << 20 : 1 << 15;  // A walk over all would take hours.
+  const Literal column = random_tensor(DType::UInt8, {kSize, 1}, 1, 0, 256);
+  Literal mask = zeros(DType::Bool, {kSize});
+  mask.bytes[7] = mask.bytes.back() = 1;
+  const Result result = call("aten::masked_select.out", {column, mask, out(DType::UInt8, {2 * kSize})});
+  ASSERT_EQ(result.error, "");
+  std::vector<uint8_t> doubled;
+  for (const uint8_t element : column.bytes) doubled.insert(doubled.end(), 2, element);
+  EXPECT_TRUE(result.args.back().bytes == doubled);
+}
+
+TEST(Extremes, MaskedSelectStretchesBothOperands) {
+  // The mask repeats along dimensions 0 and 2, and the tensor along 1.
+  const Literal self = f32({2, 1, 2, 2}, {0, 1, 2, 3, 4, 5, 6, 7});
+  EXPECT_TRUE(gives("aten::masked_select.out", {self, bools({3, 1, 2}, {0, 1, 0, 0, 1, 1})},
+                    f32({12}, {1, 3, 0, 1, 2, 3, 5, 7, 4, 5, 6, 7})));
+}
+
 }  // namespace
 }  // namespace wick::test
