@@ -6,6 +6,7 @@
 #include "cli/optimize_report.h"
 #include "cli/progress.h"
 #include "optimizer/decode.h"
+#include "optimizer/overlaps.h"
 #include "optimizer/writer.h"
 
 namespace wick::cli {
@@ -54,6 +55,7 @@ Status optimize(const OptimizeOptions& flags, const Console& console, Diagnostic
   std::vector<const opt::Graph*> graphs;
   graphs.reserve(methods.size());
   for (const opt::OptimizedMethod& method : methods) graphs.push_back(&method.graph);
+  WICK_TRY(opt::check_overlaps(files.program(), graphs, flags.limits, diag));
   const opt::ProgramImage image = opt::write_program(files.program(), graphs, opt::Destination::File);
   const opt::FileParts file(image);
   WICK_TRY(write_file(flags.output, file.parts(), diag));

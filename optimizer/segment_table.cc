@@ -46,20 +46,18 @@ SegmentTable::SegmentTable(const Program& source, Destination destination)
 
 void SegmentTable::copy_named_data(const Program& source) {
   if (const Program* earlier = ProgramInternals::source(source)) copy_named_data(*earlier);
-  std::unordered_map<uint32_t, uint32_t> moved;
   for (const fb::NamedSegment& named : tables_of(ProgramInternals::root(source).named_segments())) {
     if (text_of(named.key()) == kFormatVersionKey) continue;
-    const auto [entry, is_new] = moved.emplace(named.segment(), 0);
-    if (is_new) entry->second = add_segment(Data::borrow(ProgramInternals::segment(source, named.segment())));
-    keys_[std::string(text_of(named.key()))] = entry->second;
+    keys_[std::string(text_of(named.key()))] =
+        add_segment_once(Data::borrow(ProgramInternals::segment(source, named.segment())));
   }
 }
 
 std::string SegmentTable::identify(const Data& data) {
   const Bytes bytes = data.blob.bytes;
-  auto& [last_seen, name] = identified_[bytes.data()];
-  if (!name.empty() && last_seen.blob.bytes.size() == bytes.size()) return name;
-  last_seen = data;
+  auto& [held, name] = identified_[extent_of(data)];
+  if (!name.empty()) return name;
+  held = data;
   constexpr size_t kSmallBytes = 64;
   const bool by_contents = destination_ == Destination::File || bytes.size() <= kSmallBytes;
   name = "wick." + (by_contents ? digest(bytes) : std::to_string(known_.size()));
@@ -83,6 +81,12 @@ uint32_t SegmentTable::add_segment(const Data& data) {
   return static_cast<uint32_t>(segments_.size() - 1);
 }
 
+uint32_t SegmentTable::add_segment_once(const Data& data) {
+  const auto [entry, is_new] = segment_indices_.emplace(extent_of(data), 0);
+  if (is_new) entry->second = add_segment(data);
+  return entry->second;
+}
+
 uint32_t SegmentTable::add_constant(const Data& data) {
   const auto [entry, is_new] =
       constant_indices_.emplace(identify(data), static_cast<uint32_t>(constant_offsets_.size()));
@@ -95,9 +99,12 @@ uint32_t SegmentTable::add_constant(const Data& data) {
 }
 
 uint32_t SegmentTable::add_state(const Data& data) {
+  const auto [entry, is_new] =
+      state_indices_.emplace(extent_of(data), static_cast<uint32_t>(state_offsets_.size()));
+  if (!is_new) return entry->second;
   state_offsets_.push_back(state_.size());
   state_.insert(state_.end(), data.blob.bytes.begin(), data.blob.bytes.end());
-  return static_cast<uint32_t>(state_offsets_.size() - 1);
+  return entry->second;
 }
 
 std::string SegmentTable::add_named(const Data& data, bool is_read_once) {

@@ -18,7 +18,7 @@ class SegmentTable {
   uint32_t add_constant(const Data& data);
   uint32_t add_state(const Data& data);
   /// Returns the segment's index.
-  uint32_t add_payload(const Data& data) { return add_segment(data); }
+  uint32_t add_payload(const Data& data) { return add_segment_once(data); }
   /// Returns the key by which the named data finds it.
   std::string add_named(const Data& data, bool is_read_once = false);
   void add_named(const std::string& key, const Data& data) { keys_[key] = add_segment(data); }
@@ -28,9 +28,13 @@ class SegmentTable {
                       const std::vector<flatbuffers::Offset<fb::Method>>& methods) &&;
 
  private:
+  using Extent = std::pair<const void*, size_t>;
+  static Extent extent_of(const Data& data) { return {data.blob.bytes.data(), data.blob.bytes.size()}; }
+
   // By its bytes. In memory, where reading all weights would cost time, a large one by its address.
   std::string identify(const Data& data);
   uint32_t add_segment(const Data& data);
+  uint32_t add_segment_once(const Data& data);
   void copy_named_data(const Program& source);
 
   const Program& source_;
@@ -38,7 +42,9 @@ class SegmentTable {
   std::vector<SegmentImage> segments_;
   std::map<std::string, uint32_t> keys_;
   std::unordered_map<std::string, Data> known_;
-  std::unordered_map<const void*, std::pair<Data, std::string>> identified_;
+  std::map<Extent, std::pair<Data, std::string>> identified_;  // Held, so that no other gets the address.
+  std::map<Extent, uint32_t> segment_indices_;
+  std::map<Extent, uint32_t> state_indices_;
   std::unordered_map<std::string, uint32_t> constant_indices_;
   std::vector<uint64_t> constant_offsets_{0};
   std::vector<uint64_t> state_offsets_{0};

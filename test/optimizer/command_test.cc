@@ -11,6 +11,7 @@
 #include "test/optimizer/harness.h"
 #include "test/support/files.h"
 #include "test/support/fixtures.h"
+#include "test/support/program_builder.h"
 
 namespace wick::test {
 namespace {
@@ -70,6 +71,38 @@ TEST(Optimize, PortablePlansAreNoLargerThanTheExporters) {
         EXPECT_EQ(node.subgraph, nullptr) << fixture.name;
     }
   }
+}
+
+TEST(Optimize, ASmallFileCannotMakeAHugeOne) {
+  const TemporaryFolder folder;
+  const auto optimize_built = [&](const ProgramBuilder& program) {
+    return optimize(folder.write("in.pte", program.build()), folder.path("out.pte"),
+                    {"--limit", "optimizer_bytes=64K"});
+  };
+  constexpr int32_t kSize = 1024;
+  std::mt19937 random(1);
+  const std::vector<float> numbers = random_floats(random, kSize, -1, 1);
+
+  ProgramBuilder prefixes;
+  const int whole = prefixes.constant(numbers);
+  for (int32_t size = 1; size < kSize; ++size) {
+    const int prefix = prefixes.output(prefixes.unplanned({size}));
+    prefixes[prefix].data_index = prefixes[whole].data_index;
+  }
+  // 4 x (1 + 2 + ... + 1022)
+  EXPECT_THAT(optimize_built(prefixes).err, HasSubstr("would repeat 2091012 bytes, but the limit is 65536"));
+
+  ProgramBuilder repeats;
+  const int first = repeats.state(numbers);
+  const uint32_t payload = repeats.add_segment(bytes_of(numbers));
+  for (int32_t i = 0; i < 100; ++i) {
+    const int state = repeats.planned({kSize});
+    repeats[state].data_index = repeats[first].data_index;
+    repeats.delegates.push_back({"AcmeBackend", false, payload});
+    repeats.instructions.push_back({ProgramBuilder::Step::Delegate, i, {state}});
+  }
+  ASSERT_EQ(optimize_built(repeats).err, "");
+  EXPECT_LT(read_file(folder.path("out.pte")).size(), 2 * repeats.build().size());
 }
 
 TEST(Optimize, ReportsBeforeAndAfterAndWhy) {
