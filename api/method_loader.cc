@@ -62,7 +62,7 @@ class MethodWithProgram {
     opt::Graph graph;
     Diagnostic ignored;
     NamedData named_data(files_.program(), files_.data_files());
-    return opt::decode(files_.program(), info, {}, graph, ignored) == Status::Ok
+    return opt::decode(files_.program(), info, {}, files_.custom_operators(), graph, ignored) == Status::Ok
                ? opt::footprint_of(graph, named_data)
                : opt::Footprint();
   }

@@ -34,7 +34,7 @@ void clear(Span<uint8_t> memory) {
 }
 
 Status lift_method(const ModelFiles& files, MethodInfo method, opt::Graph& graph, Diagnostic& diag) {
-  WICK_TRY(opt::decode(files.program(), method, files.data_files(), graph, diag, files.custom_operators()));
+  WICK_TRY(opt::decode(files.program(), method, files.data_files(), files.custom_operators(), graph, diag));
   WICK_TRY_AT(diag, opt::lift(graph, diag), "cannot tell which tensors of '{}' are state: ", method.name());
   return Status::Ok;
 }
@@ -132,19 +132,20 @@ Status SharedState::add_method(const ModelFiles& files, MethodInfo method, Diagn
 
 Status SharedState::add_buffer(const opt::Var& buffer, Diagnostic& diag) {
   const uint64_t offset = buffer.place.offset;
-  const std::string_view name = opt::name_of_state(buffer);
-  for (opt::Var& known : buffers_) {
-    const bool overlaps = offset < known.place.offset + known.type.nbytes() &&
-                          known.place.offset < offset + buffer.type.nbytes();
-    if (!overlaps) continue;
-    WICK_CHECK(diag,
-               offset == known.place.offset && buffer.type == known.type && name == opt::name_of_state(known),
-               InvalidArgument, "its {} '{}' lies where another method has a {} '{}'.\n{}",
-               buffer.type.describe(), name, known.type.describe(), opt::name_of_state(known), kHowToShare);
-    if (first_contents(known).empty()) known = buffer;
+  const uint64_t end = offset + buffer.type.nbytes();
+  const auto next = index_by_end_.upper_bound(offset);
+  if (next == index_by_end_.end() || buffers_[next->second].place.offset >= end) {
+    index_by_end_.emplace_hint(next, end, buffers_.size());
+    buffers_.push_back(buffer);
     return Status::Ok;
   }
-  buffers_.push_back(buffer);
+  opt::Var& known = buffers_[next->second];
+  const std::string_view name = opt::name_of_state(buffer);
+  WICK_CHECK(diag,
+             offset == known.place.offset && buffer.type == known.type && name == opt::name_of_state(known),
+             InvalidArgument, "its {} '{}' lies where another method has a {} '{}'.\n{}",
+             buffer.type.describe(), name, known.type.describe(), opt::name_of_state(known), kHowToShare);
+  if (first_contents(known).empty()) known = buffer;
   return Status::Ok;
 }
 

@@ -65,7 +65,8 @@ Status compare(const char* path, Diagnostic& diag) {
   WICK_TRY(files.open_program(path, diag));
   WICK_CHECK(diag, files.program().method_count() > 0, NotFound, "the model has no method");
   opt::Graph graph;
-  WICK_TRY(opt::decode(files.program(), files.program().method(0), {}, graph, diag));
+  WICK_TRY(
+      opt::decode(files.program(), files.program().method(0), {}, files.custom_operators(), graph, diag));
   WICK_TRY(opt::lift(graph, diag));
   double once = 0;
   double tenfold = 0;

@@ -168,8 +168,8 @@ class Decoder {
 
 }  // namespace
 
-Status decode(const Program& program, MethodInfo method, Span<const DataFile> data_files, Graph& graph,
-              Diagnostic& diag, Span<const Op* const> custom) {
+Status decode(const Program& program, MethodInfo method, Span<const DataFile> data_files,
+              Span<const Op* const> custom, Graph& graph, Diagnostic& diag) {
   graph = Graph();
   graph.exported = &ProgramInternals::root(method);
   return Decoder(program, data_files, graph, diag).run(custom);

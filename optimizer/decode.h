@@ -8,7 +8,7 @@ namespace wick::opt {
 
 /// A method as a graph that is not yet lifted. Written back, it is the same method, provided that
 /// check_supported() takes all its tensors. `custom` has the app's operators, for names that wick lacks.
-Status decode(const Program& program, MethodInfo method, Span<const DataFile> data_files, Graph& graph,
-              Diagnostic& diag, Span<const Op* const> custom = {});
+Status decode(const Program& program, MethodInfo method, Span<const DataFile> data_files,
+              Span<const Op* const> custom, Graph& graph, Diagnostic& diag);
 
 }  // namespace wick::opt

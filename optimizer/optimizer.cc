@@ -95,11 +95,11 @@ Status optimize(const Program& program, MethodInfo method, Span<const Pass> pass
   const Options& options = workshop.options();
   Diagnostic& diag = diagnostic_of(workshop);
   result = {};
-  WICK_TRY(decode(program, method, options.data_files, result.graph, diag, options.custom_operators));
+  WICK_TRY(decode(program, method, options.data_files, options.custom_operators, result.graph, diag));
   WICK_TRY(check_tensors(result.graph, diag));
   WICK_TRY(improve(passes, workshop, result));
   if (!result.left_because.empty()) {
-    WICK_TRY(decode(program, method, options.data_files, result.graph, diag));
+    WICK_TRY(decode(program, method, options.data_files, options.custom_operators, result.graph, diag));
     result.lower_bound = 0;
   }
   if (options.for_executorch) WICK_TRY(check_executorch_support(result.graph, diag));

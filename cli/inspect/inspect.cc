@@ -30,7 +30,7 @@ std::vector<bool> find_nodes_without_instruction(const opt::Graph& graph) {
 Status inspect_as_is(const ModelFiles& files, const MethodConfig& config, MethodReport& method,
                      Diagnostic& diag) {
   opt::Graph decoded;
-  WICK_TRY(opt::decode(files.program(), method.info, {}, decoded, diag));
+  WICK_TRY(opt::decode(files.program(), method.info, {}, files.custom_operators(), decoded, diag));
   NamedData named_data(files.program(), files.data_files());
   method.weights = survey_weights(files.program(), decoded, named_data);
   PlanReport& plan = method.as_is.emplace(survey_plan(decoded, named_data));
