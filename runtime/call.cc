@@ -104,8 +104,15 @@ Status Call::check_storage(Diagnostic& diag) const {
 // Versions only grow, so their sum changes whenever one of them does.
 uint32_t Call::version() const {
   uint32_t sum = 0;
-  for (size_t i = 0; i < args_.size(); ++i)
-    args_.for_each_slot(i, [&](const Value& slot) { sum += slot.version(); });
+  for (size_t i = 0; i < args_.size(); ++i) {
+    // This runs before each call on dynamic shapes, so the usual argument comes first.
+    const Value& value = args_[i];
+    if (__builtin_expect(value.kind() == Kind::Tensor, 1)) {
+      sum += value.version();
+    } else {
+      args_.for_each_slot(i, [&](const Value& slot) { sum += slot.version(); });
+    }
+  }
   return sum;
 }
 

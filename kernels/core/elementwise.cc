@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 
 #include "kernels/core/checks.h"
 #include "kernels/core/cursor.h"
@@ -34,6 +35,12 @@ struct Source {
   DType type;  // What the loop reads.
 
   bool needs_no_cast() const { return kind == Kind::Tensor && tensor->dtype() == type && via == type; }
+
+  // Of a number, or a tensor of one element.
+  ConstRow repeated() const {
+    if (kind == Kind::Tensor) return row_of(*tensor, 0, 0);
+    return kind == Kind::Double ? ConstRow{DType::Float64, &real, 0} : ConstRow{DType::Int64, &integer, 0};
+  }
 };
 
 // Hands out one operand in the output's memory order, a block at a time, in the type that the loop reads.
@@ -51,10 +58,7 @@ class Reader {
       in_place_ = cursor_.step() == 1 && source.needs_no_cast();
       return;
     }
-    const ConstRow value = source.kind == Kind::Tensor   ? row_of(*source.tensor, 0, 0)
-                           : source.kind == Kind::Double ? ConstRow{DType::Float64, &source.real, 0}
-                                                         : ConstRow{DType::Int64, &source.integer, 0};
-    convert_via(value, source.via, {source.type, block_.bytes}, capacity, fast);
+    convert_via(source.repeated(), source.via, {source.type, block_.bytes}, capacity, fast);
   }
 
   // A long run is worth a shorter block, as it can then be read in place.
@@ -90,6 +94,11 @@ class Reader {
   bool is_constant_;
   bool in_place_;
 };
+
+Status check_results(Context& ctx, bool all_exist) {
+  WICK_CHECK(ctx, all_exist, InvalidArgument, "it divides an integer by zero");
+  return Status::Ok;
+}
 
 struct MapPlan {
   Source sources[kMaxOperands];
@@ -132,16 +141,87 @@ struct MapPlan {
 
   Status operator()(Context& ctx) const {
     std::atomic<bool> ok = true;
-    if (is_direct && out->numel() < kWorkPerTask / UINT8_MAX) {
-      ok.store(run_direct(0, out->numel()), std::memory_order_relaxed);
-    } else {
-      parallel_for(ctx, out->numel(), cost, [&](size_t begin, size_t end, size_t /*thread*/) {
-        if (!(is_direct ? run_direct(begin, end) : run_in_blocks(begin, end, ctx.fast_loops()))) ok = false;
-      });
-    }
-    WICK_CHECK(ctx, ok.load(std::memory_order_relaxed), InvalidArgument, "it divides an integer by zero");
-    return Status::Ok;
+    parallel_for(ctx, out->numel(), cost, [&](size_t begin, size_t end, size_t /*thread*/) {
+      if (!(is_direct ? run_direct(begin, end) : run_in_blocks(begin, end, ctx.fast_loops()))) ok = false;
+    });
+    return check_results(ctx, ok.load(std::memory_order_relaxed));
   }
+};
+
+bool lies_as(const Tensor& tensor, const Tensor& out) {
+  const Shape shape = out.shape();
+  return tensor.shape() == shape && same_layout(shape, tensor.dim_order(), out.dim_order());
+}
+
+// For a few elements, setting up readers and threads would take longer than the loop. This calls it at once.
+class ShortPlan {
+ public:
+  // False if the call is too long, or a tensor needs a cast or a cursor.
+  bool take_over(const MapPlan& plan) {
+    loop_ = plan.loop;
+    out_ = plan.out;
+    count_ = plan.count;
+    const size_t numel = out_->numel();
+    if (numel == 0 || numel >= kWorkPerTask / UINT8_MAX || !plan.writes_in_place()) return false;
+    for (size_t i = 0; i < count_; ++i) {
+      const Source& source = plan.sources[i];
+      if (source.kind == Kind::Tensor) {
+        if (!source.needs_no_cast()) return false;
+        tensors_[i] = source.tensor;
+        if (lies_as(*source.tensor, *out_)) continue;
+        if (source.tensor->numel() != 1) return false;
+      }
+      const size_t bytes = element_size(source.type);
+      if (numel > kMostRepeats || bytes > sizeof(uint64_t)) return false;
+      if (source.kind != Kind::Tensor)
+        convert_via(source.repeated(), source.via, {source.type, numbers_[i]}, 1, nullptr);
+      if (numel > 1) repeated_bytes_[i] = static_cast<uint8_t>(bytes);
+    }
+    is_plain_ = count_ <= 2 && repeated_bytes_[0] == 0 && repeated_bytes_[1] == 0;
+    return true;
+  }
+
+  Status operator()(Context& ctx) const {
+    if (!is_plain_) return run_any(ctx);
+    const void* const in[] = {operand(0), operand(1)};
+    return check_results(ctx, loop_(in, out_->mutable_data(), out_->numel()));
+  }
+
+ private:
+  static constexpr size_t kMostRepeats = 16;
+
+  const void* operand(size_t i) const { return tensors_[i] != nullptr ? tensors_[i]->data() : numbers_[i]; }
+
+  [[gnu::noinline]] Status run_any(Context& ctx) const {
+    const void* in[kMaxOperands];
+    uint64_t rows[kMaxOperands][kMostRepeats];
+    for (size_t i = 0; i < count_; ++i) {
+      in[i] = operand(i);
+      if (repeated_bytes_[i] == 0) continue;
+      std::fill_n(rows[i], kMostRepeats, word_of(in[i], repeated_bytes_[i]));
+      in[i] = rows[i];
+    }
+    return check_results(ctx, loop_(in, out_->mutable_data(), out_->numel()));
+  }
+
+  // Filled with copies of an element of 1, 4 or 8 bytes.
+  static uint64_t word_of(const void* element, size_t bytes) {
+    if (bytes == 1) return *static_cast<const uint8_t*>(element) * uint64_t{0x0101010101010101};
+    uint32_t halves[2];
+    std::memcpy(&halves[0], element, 4);
+    std::memcpy(&halves[1], static_cast<const uint8_t*>(element) + (bytes - 4), 4);
+    uint64_t word = 0;
+    std::memcpy(&word, halves, sizeof(word));
+    return word;
+  }
+
+  MapLoop loop_ = nullptr;
+  Tensor* out_ = nullptr;
+  const Tensor* tensors_[kMaxOperands] = {};  // Null for a number.
+  uint8_t count_ = 0;
+  bool is_plain_ = false;                      // One or two operands, and none to repeat.
+  uint8_t repeated_bytes_[kMaxOperands] = {};  // 0 if the loop can read the operand where it is.
+  alignas(8) uint8_t numbers_[kMaxOperands][sizeof(uint64_t)] = {};  // In the type that the loop reads.
 };
 
 Status find_promoted(Context& ctx, const Map& map, std::initializer_list<Operand> operands, DType& promoted) {
@@ -220,7 +300,6 @@ Status elementwise(Context& ctx, const Map& map, std::initializer_list<Operand> 
              "its {} result cannot be written to a {} output", plan.out_via, out.dtype());
   WICK_TRY(resize_to_broadcast(ctx, operands, out));
 
-  const Shape shape = out.shape();
   plan.out = &out;
   plan.cost = map.cost;
   plan.capacity =
@@ -229,10 +308,10 @@ Status elementwise(Context& ctx, const Map& map, std::initializer_list<Operand> 
   for (const Operand& operand : operands) {
     const Source source = source_of(operand, map, promoted, type);
     plan.sources[plan.count++] = source;
-    plan.is_direct = plan.is_direct && source.needs_no_cast() && source.tensor->shape() == shape &&
-                     same_layout(shape, source.tensor->dim_order(), out.dim_order());
+    plan.is_direct = plan.is_direct && source.needs_no_cast() && lies_as(*source.tensor, out);
   }
-  return ctx.then(plan);
+  ShortPlan short_plan;
+  return short_plan.take_over(plan) ? ctx.then(short_plan) : ctx.then(plan);
 }
 
 }  // namespace wick

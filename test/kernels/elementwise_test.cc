@@ -62,6 +62,22 @@ TEST(FastMaps, MatchThePortableLoops) {
   }
 }
 
+// Around the lengths up to which the loop is called at once, with operands of each width to repeat.
+TEST(Elementwise, RepeatsSingleElementsInShortCalls) {
+  for (const DType dtype : {DType::Bool, kFloat, DType::Int64, DType::Float64}) {
+    for (const int32_t n : {1, 2, 15, 16, 17, 127, 128}) {
+      const Literal x = random_tensor(dtype, {n}, 1, 0, 2);
+      const Literal one = tensor(dtype, {}, {1});
+      Numbers sums = x.numbers();
+      for (double& sum : sums) sum = dtype == DType::Bool ? 1 : sum + 1;
+      const Literal number = dtype == DType::Bool ? Literal(true) : Literal(1);
+      EXPECT_TRUE(gives("aten::add.out", {one, x, 1}, tensor(dtype, {n}, sums))) << n;
+      EXPECT_TRUE(gives("aten::add.Scalar_out", {x, number, 1}, tensor(dtype, {n}, sums))) << n;
+      EXPECT_TRUE(gives("aten::where.self_out", {bools({1}, {0}), one, x}, x)) << n;
+    }
+  }
+}
+
 // Rows shorter and longer than a block, in tensors large enough for threads.
 TEST(Elementwise, BroadcastsAcrossBlocksAndThreads) {
   for (const int32_t width : {3, 70, 2100}) {
