@@ -98,6 +98,7 @@ inspector-check: build venv
 	$(PYTHON) -m wick_tools.inspector --wick build/wick
 
 bench: build venv
+	cmake --build --preset release --target executor_cost && build/bench/executor_cost
 	$(PYTHON) bench/compare.py --wick build/wick $(ARGS)
 
 examples: build venv

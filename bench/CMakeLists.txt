@@ -8,5 +8,6 @@ if(WICK_BUILD_TESTS AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT WICK_SANITIZE
 endif()
 
 if(WICK_BUILD_TESTS)
+  wick_executable(executor_cost SOURCES executor_cost.cc LIBRARIES wick_test_support wick_runtime)
   wick_executable(soak SOURCES soak.cc LIBRARIES wick_test_support)
 endif()

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
 #include <string>
 
 #include <wick/module.h>
 
 #include "backends/xnnpack/graph.h"
+#include "bench/cpu_time.h"
 #include "test/support/program_builder.h"
 
 namespace wick {
@@ -145,12 +145,6 @@ struct Cost {
   double ms = 0;
   double kib = 0;
 };
-
-double cpu_ms() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) * 1e3 + static_cast<double>(now.tv_nsec) / 1e6;
-}
 
 [[noreturn]] void fail(const std::string& message) {
   (void)std::fprintf(stderr, "error: %s\n", message.c_str());
