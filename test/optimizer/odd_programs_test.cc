@@ -1,4 +1,4 @@
-// Programs that run, though no exporter would write them.
+// Programs that load, though no exporter would write them.
 #include "test/optimizer/harness.h"
 #include "test/optimizer/net.h"
 #include "test/support/program_builder.h"
@@ -129,6 +129,106 @@ TEST(OddPrograms, MayDeclareAConstantAsDynamic) {
   const Optimized optimized(p.build());
   ASSERT_EQ(optimized.message, "");
   EXPECT_TRUE(runs_alike(p.build(), optimized.file(), {{{1, 2, 5}}}));
+}
+
+// From int8, with a scale of 0.5. Nothing checks a call's shapes before it runs if `lowest` is computed.
+int dequantize(ProgramBuilder& p, int x, int lowest, int y) {
+  p.call("quantized_decomposed::dequantize_per_tensor.out",
+         {x, p.literal(Kind::Double, 0.5), p.literal(Kind::Int), lowest, p.literal(Kind::Int, 127),
+          p.literal(Kind::Int, static_cast<int>(DType::Int8)), p.literal(Kind::None), y, y});
+  return y;
+}
+
+int computed_int(ProgramBuilder& p) {
+  const int number = p.literal(Kind::Int);
+  p.call("aten::sym_size.int", {p.input(p.dynamic({4})), p.literal(Kind::Int), number});
+  return number;
+}
+
+int multiply(ProgramBuilder& p, int x, int other, int y) {
+  p.call("aten::mul.out", {x, other, y, y});
+  return y;
+}
+
+int linear(ProgramBuilder& p, int x, int matrix, int y) {
+  p.call("aten::linear.out", {x, matrix, p.literal(Kind::None), y, y});
+  return y;
+}
+
+// These cannot run, but the passes meet them first, and must not build on what they declare.
+TEST(OddPrograms, KeepCallsWhoseShapesNothingHasChecked) {
+  const struct {
+    int (*write)(ProgramBuilder&);  // Returns the output.
+    const char* op;
+    const char* reason;
+  } cases[] = {
+      {[](ProgramBuilder& p) {
+         return multiply(p, p.input(p.dynamic({2, 3})), weights(p, {3}), p.dynamic({6}));
+       },
+       "aten::mul.out", "its result has a lower rank than its input"},
+      {[](ProgramBuilder& p) {
+         return multiply(p, p.input(p.dynamic({3})), weights(p, {2, 3}), p.dynamic({6}));
+       },
+       "aten::mul.out", "a constant has a higher rank than the result"},
+      {[](ProgramBuilder& p) {  // With a dimension for the height, the constant would pass the highest rank.
+         const int y = convolve(p, p.input(p.dynamic({1, 2, 5})), weights(p, {3, 2, 1}),
+                                p.literal(Kind::None), p.dynamic({1, 3, 5}));
+         return multiply(p, y, weights(p, Sizes(kMaxRank, 1)), p.dynamic({1, 3, 5}));
+       },
+       "aten::mul.out", "a constant has a higher rank than the result"},
+      {[](ProgramBuilder& p) {
+         const int matrix = dequantize(p, weights(p, {4}, DType::Int8), computed_int(p), p.planned({8, 8}));
+         return linear(p, p.input(p.planned({1, 8})), matrix, p.planned({1, 8}));
+       },
+       "aten::linear.out", "its weights are not constants"},
+      {[](ProgramBuilder& p) {  // Two scales, for eight channels.
+         const int matrix = p.planned({8, 8});
+         p.call("quantized_decomposed::dequantize_per_channel.out",
+                {weights(p, {8, 8}, DType::Int8), weights(p, {2}), p.literal(Kind::None),
+                 p.literal(Kind::Int), computed_int(p), p.literal(Kind::Int, 127),
+                 p.literal(Kind::Int, static_cast<int>(DType::Int8)), p.literal(Kind::None), matrix, matrix});
+         return linear(p, p.input(p.planned({1, 8})), matrix, p.planned({1, 8}));
+       },
+       "aten::linear.out", "its weights are not constants"},
+      {[](ProgramBuilder& p) {  // Its one scale would be repeated for each channel that it claims.
+         constexpr int32_t kChannels = (1 << 20) + 1;
+         const int absent = p.unplanned({kChannels, 1}, DType::Int8);
+         p[absent].text = "absent";
+         const int matrix = dequantize(p, absent, p.literal(Kind::Int, -127), p.planned({kChannels, 1}));
+         return linear(p, p.input(p.planned({1, 1})), matrix, p.planned({1, kChannels}));
+       },
+       "aten::linear.out", "its weights stay in their .ptd file"},
+  };
+  for (const auto& c : cases) {
+    SCOPED_TRACE(&c - cases);
+    ProgramBuilder program;
+    program.output(c.write(program));
+    const Optimized optimized(program.build());
+    ASSERT_EQ(optimized.message, "");
+    const opt::Node& last = optimized.graph().nodes.back();
+    EXPECT_EQ(last.name(), c.op);
+    EXPECT_NE(last.reason.find(c.reason), std::string::npos) << last.reason;
+  }
+}
+
+// To follow such a chain to its start would take a frame of the stack for each link.
+TEST(OddPrograms, HaveAtMostOneDequantizeWidenedWithAConvolution) {
+  for (const DType between : {DType::Int8, DType::Float32}) {
+    ProgramBuilder p;
+    const int lowest = computed_int(p);
+    int x = p.input(p.planned({1, 2, 5}, DType::Int8));
+    for (int i = 0; i < 3; ++i) x = dequantize(p, x, lowest, p.planned({1, 2, 5}, between));
+    x = dequantize(p, x, lowest, p.planned({1, 2, 5}));
+    p.output(convolve(p, x, weights(p, {3, 2, 1}), p.literal(Kind::None), p.planned({1, 3, 5})));
+    const Optimized optimized(p.build(), {}, {{"widen_convolutions", opt::widen_convolutions}});
+    ASSERT_EQ(optimized.message, "");
+    int widened = 0;
+    for (const opt::Node& node : optimized.graph().nodes) {
+      if (node.is("quantized_decomposed::dequantize_per_tensor.out"))
+        widened += optimized.graph().type(node.sole_result()).rank() == 4 ? 1 : 0;
+    }
+    EXPECT_EQ(widened, between == DType::Int8 ? 1 : 0);
+  }
 }
 
 }  // namespace

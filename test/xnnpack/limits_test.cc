@@ -1,4 +1,9 @@
 // Graphs that would cost XNNPACK far more than their size suggests.
+#include <cstring>
+
+#include "backends/xnnpack/kinds.h"
+#include "schema/xnnpack_generated.h"
+#include "test/support/program_builder.h"
 #include "test/xnnpack/harness.h"
 
 namespace wick::xnn::test {
@@ -88,6 +93,86 @@ TEST(Limits, AreMetBeforeXnnpackAllocates) {
     EXPECT_NE(delegate != nullptr ? prepare_for(session, *delegate, net, {{1, 1, 1, 1}}) : session.status,
               Status::Ok);
     EXPECT_TRUE(mentions(session.message(), c.message)) << "case " << &c - cases;
+  }
+}
+
+TEST(Limits, BoundWhatAGraphNamesManyTimesOrOnlyClaims) {
+  const struct {
+    const char* message;
+    void (*add)(Graph&);
+  } cases[] = {
+      {"name 4296015872 bytes of scales, but may name at most 4294967296",
+       [](Graph& graph) {
+         Value value = internal(T::QCInt8, {kMegabyte / 4});
+         value.quantization.scales = Data::own(std::vector<uint8_t>(kMegabyte));
+         graph.values.assign(4097, value);
+       }},
+      {"name 4296015872 bytes of scales, but may name at most 4294967296",
+       [](Graph& graph) {
+         const Id id = graph.add(internal(T::QCInt8, {kMegabyte / 4}));
+         graph.values[id].quantization.scales = Data::own(std::vector<uint8_t>(kMegabyte));
+         for (int i = 0; i < 2048; ++i) graph.add(K::Add, {id, id}, id);
+       }},
+      {"packs 278528000 weights for each output channel, but may pack at most 268435456",
+       [](Graph& graph) {
+         const Id x = graph.add(input(0, T::F32, {1, 4000, 4096, 1}));
+         const Data unread = Data::borrow({Bytes(nullptr, size_t{4000} * 4096 * sizeof(float))});
+         const Id filter = graph.add(constant(T::F32, {1, 4000, 4096, 1}, unread));
+         graph.add(K::Conv, {x, filter}, graph.add(output(1, T::F32, {1, 1, 1, 1})));
+       }},
+  };
+  for (const auto& c : cases) {
+    Graph graph;
+    c.add(graph);
+    char message[512];
+    Diagnostic diag(message);
+    EXPECT_NE(check_graph(graph, diag), Status::Ok);
+    EXPECT_TRUE(mentions(message, c.message)) << "case " << &c - cases;
+  }
+}
+
+// Each value names one long key, or else one long list of scales, which write_payload() would repeat.
+std::vector<uint8_t> payload_sharing(const std::string& key, uint32_t value_count) {
+  flatbuffers::FlatBufferBuilder b;
+  const std::vector<float> scales(key.empty() ? 1024 : 1, 1);
+  const auto groups = wire::CreatePerGroupDirect(b, &scales, 0, 32).Union();
+  const std::vector<uint32_t> dims{1, 32};
+  std::vector<flatbuffers::Offset<wire::Value>> values;
+  for (uint32_t id = 0; id < value_count; ++id) {
+    const auto tensor =
+        wire::CreateTensorDirect(b, static_cast<int16_t>(T::QBInt4), 2, &dims, 1, kNoId, 0, id);
+    const auto quantized = wire::CreateQuantizedTensor(b, tensor, wire::Scheme::PerGroup, groups);
+    values.push_back(wire::CreateValue(b, wire::ValueBody::QuantizedTensor, quantized.Union()));
+  }
+  const std::vector constants{wire::CreateConstant(b), wire::CreateConstant(b, 0, 0, b.CreateString(key))};
+  const std::vector<flatbuffers::Offset<wire::Node>> nodes;
+  b.Finish(wire::CreateGraphDirect(b, "0", &nodes, &values, 0, nullptr, nullptr, nullptr, &constants),
+           "XN01");
+
+  constexpr size_t kGraphOffset = 32;
+  std::vector<uint8_t> payload = write_payload({});
+  payload.resize(kGraphOffset);
+  payload.insert(payload.end(), b.GetBufferPointer(), b.GetBufferPointer() + b.GetSize());
+  const uint32_t graph_bytes = b.GetSize();
+  std::memcpy(&payload[kGraphSizeAt], &graph_bytes, sizeof(graph_bytes));
+  return payload;
+}
+
+TEST(Limits, BoundTheCopiesOfKeysAndScales) {
+  wick::test::ProgramBuilder builder;
+  const std::string long_key(4096, 'k');
+  builder.named_segments.push_back({long_key, builder.add_segment({})});
+  const std::vector<uint8_t> file = builder.build();
+  char message[512];
+  Diagnostic diag(message);
+  Program program;
+  ASSERT_EQ(program.load(file, diag), Status::Ok) << message;
+  NamedData named_data(program, {});
+  for (const std::string& key : {long_key, std::string()}) {
+    Graph graph;
+    EXPECT_EQ(read_payload({payload_sharing(key, 10)}, named_data, graph, diag), Status::Ok) << message;
+    EXPECT_EQ(read_payload({payload_sharing(key, 100)}, named_data, graph, diag), Status::LimitExceeded);
+    EXPECT_TRUE(mentions(message, "bytes of keys and scales, which is over 16 times the payload's size"));
   }
 }
 
