@@ -54,8 +54,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   char message[512];
   Diagnostic diag(message);
   Bundle bundle;
-  const Status status = bundle.load({data, size}, diag);
-  require(status == Status::Ok || message[0] != '\0', "a refusal has a message");
+  const Status status = explained(bundle.load({data, size}, diag), diag);
   if (status != Status::Ok) return 0;
 
   const Bytes program = bundle.program();

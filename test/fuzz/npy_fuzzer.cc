@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using fuzz::require;
 
   const Result<OwnedTensor> array = cli::read_npy({data, size});
-  require(array || !array.error().message().empty(), "a refusal has a message");
+  (void)fuzz::explained(array.error().code(), array.error().message());
   if (!array) return 0;
 
   const TensorView tensor = array->view();

@@ -19,8 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   char message[512];
   Diagnostic diag(message);
   DataFile file;
-  const Status status = file.load({data, size}, diag);
-  require(status == Status::Ok || message[0] != '\0', "a refusal has a message");
+  const Status status = explained(file.load({data, size}, diag), diag);
   if (status != Status::Ok) return 0;
 
   for (const FixtureProgram& fixture : fixtures) {

@@ -16,8 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   char message[512];
   Diagnostic diag(message);
   Program program;
-  const Status status = program.load({data, size}, diag);
-  require(status == Status::Ok || message[0] != '\0', "a refusal has a message");
+  const Status status = explained(program.load({data, size}, diag), diag);
 
   Dice dice({data, size});
   for (size_t i = 0; i < program.method_count(); ++i) {

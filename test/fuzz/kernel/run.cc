@@ -250,7 +250,7 @@ bool run(Trial trial) {
   const auto run_once = [&] {
     frame.fill(garbage);
     diag.clear();
-    require(call.run(ctx) == Status::Ok || message[0] != '\0', "a refusal has a message");
+    (void)explained(call.run(ctx), diag);
     frame.check_inputs_are_unchanged();
     return call.is_prepared();
   };

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <string_view>
 
+#include <wick/status.h>
+
 namespace wick::fuzz {
 
 /// Aborts, which libFuzzer records as a crash, unless the rule holds. tools/fuzz.py looks for the prefix.
@@ -13,5 +15,14 @@ inline void require(bool holds, const char* rule, std::string_view detail = {}) 
   std::fprintf(stderr, "FINDING: %s. %.*s\n", rule, static_cast<int>(detail.size()), detail.data());
   std::abort();
 }
+
+/// Returns `status`, having required a message if that is a failure.
+inline Status explained(Status status, std::string_view message) {
+  require(status == Status::Ok || !message.empty(), "a refusal has a message");
+  return status;
+}
+
+/// Reads the message only once the call that gives `status` has returned.
+inline Status explained(Status status, const Diagnostic& diag) { return explained(status, diag.message()); }
 
 }  // namespace wick::fuzz

@@ -95,11 +95,6 @@ std::vector<ValueView> inputs_for(MethodInfo method, Blocks& blocks, Dice* dice)
   return inputs;
 }
 
-Status Sandbox::checked(Status status) const {
-  require(status == Status::Ok || message_[0] != '\0', "a failure has a message");
-  return status;
-}
-
 Status Sandbox::load(const Program& program, MethodInfo info, Span<const DataFile> data_files) {
   // Of methods with one name, only the first can be loaded.
   WICK_TRY(program.find_method(info.name(), info, diag_));
@@ -119,13 +114,13 @@ Status Sandbox::load(const Program& program, MethodInfo info, Span<const DataFil
   config.scratch = &blocks_;
   config.fast_loops = fast_loops();
   config.limits = small_limits();
-  return checked(method_.load(program, info.name(), config, diag_));
+  return explained(method_.load(program, info.name(), config, diag_), diag_);
 }
 
 Status Sandbox::run(Dice* dice) {
   WICK_CHECK(diag_, is_small_, LimitExceeded, "the method is too large to fuzz");
   diag_.clear();
-  const Status status = checked(set_inputs_and_execute(dice));
+  const Status status = explained(set_inputs_and_execute(dice), diag_);
   for (size_t i = 0; i < method_.info().output_count(); ++i) require_readable(method_.output(i));
   return status;
 }

@@ -57,7 +57,6 @@ class Sandbox {
   const char* message() const { return message_; }
 
  private:
-  Status checked(Status status) const;
   Status set_inputs_and_execute(Dice* dice);
 
   char message_[512];

@@ -17,6 +17,7 @@ extern "C" size_t __sanitizer_get_current_allocated_bytes();  // NOLINT
 namespace wick::xnn::fuzz {
 namespace {
 
+using wick::fuzz::explained;
 using wick::fuzz::require;
 
 constexpr double kMostWork = 3e5;
@@ -134,9 +135,8 @@ std::vector<uint8_t> Call::make(Delegate& delegate) {
 }
 
 void require_clear(Status status, const Diagnostic& diag) {
-  if (status == Status::Ok) return;
+  if (explained(status, diag) == Status::Ok) return;
   const std::string_view message = diag.message();
-  require(!message.empty(), "a refusal has a message");
   for (const char* part : {"XNNPACK refuses", "XNNPACK gives", "XNNPACK has too little"})
     require(message.find(part) == std::string_view::npos, "XNNPACK takes what wick has checked", message);
 }
