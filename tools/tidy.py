@@ -19,6 +19,15 @@ ROOT = Path(__file__).resolve().parents[1]
 TIDY = "clang-tidy-14"
 # Code generation does not matter here, and some of its flags are GCC's alone.
 DROPPED = ("-fvect-cost-model", "-fsched", "-fno-tree-", "-ftree-", "--param", "-Werror")
+# Sources that the host's build leaves out, by how their paths start: whose flags they take, and any more.
+BORROWED_FLAGS = {
+    "examples/app": ["examples/digits/main.cc"],
+    "examples/firmware": ["test/promises/0.1/firmware.cc", "-DTOLERANCE=1e-5"],
+    "test/embed": ["examples/digits/main.cc"],
+    "test/firmware": ["examples/digits/main.cc"],
+    "test/fuzz": ["test/optimizer/harness.cc"],
+    "test/package": ["test/executorch/app.cc"],
+}
 
 
 def compile_commands() -> dict[Path, list[str]]:
@@ -28,6 +37,12 @@ def compile_commands() -> dict[Path, list[str]]:
         words = shlex.split(entry["command"])
         commands[Path(entry["file"])] = [w for w in words[: words.index("-o")] if not w.startswith(DROPPED)]
     return commands
+
+
+def has_its_embedded_code(command: list[str]) -> bool:
+    """Headers from `wick embed` exist only after a build, which the linter does not wait for."""
+    folders = [Path(word.removeprefix("-I")) for word in command if word.endswith("_embedded")]
+    return all(any(folder.glob("*.h")) for folder in folders)
 
 
 @functools.cache
@@ -66,16 +81,13 @@ def main() -> int:
 
     named = {path.resolve() for path in args.files}
     commands = compile_commands()
-    # A source that the build leaves out, such as firmware's, gets the flags of an example.
     for path in named - commands.keys():
-        if path.suffix == ".cc" and path.parent in (ROOT / "test" / "firmware", ROOT / "examples" / "app"):
-            commands[path] = commands[ROOT / "examples" / "digits" / "main.cc"]
-        elif path.suffix == ".cc" and path.is_relative_to(ROOT / "test" / "fuzz"):
-            commands[path] = commands[ROOT / "test" / "optimizer" / "harness.cc"]
+        for start, (model, *flags) in BORROWED_FLAGS.items():
+            if path.suffix == ".cc" and str(path).startswith(str(ROOT / start)):
+                commands[path] = [*commands[ROOT / model], f"-I{ROOT}", *flags]
     any_header = any(path.suffix == ".h" for path in named)
     own = {path for path in commands if path.is_relative_to(ROOT) and not path.is_relative_to(ROOT / "build")}
-    # Code from `wick embed` exists only after a build, which the linter does not wait for.
-    own = {path for path in own if not any(word.endswith("_embedded") for word in commands[path])}
+    own = {path for path in own if has_its_embedded_code(commands[path])}
     sources = sorted(own if any_header else own & named)
     version = subprocess.check_output([TIDY, "--version"], text=True).splitlines()[0]
 
