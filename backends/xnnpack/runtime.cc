@@ -218,7 +218,7 @@ Status Runtime::run(const std::vector<void*>& data, ThreadPool* threads, Diagnos
 void Runtime::trace(const std::vector<Shape>& shapes, Tracer& tracer, const TraceEvent& call) {
   if (runtime_ == nullptr) return;
   const Graph& graph = specialized_ != nullptr ? *specialized_ : graph_;
-  if (!read_timings(runtime_.get(), graph.nodes.size(), node_microseconds_)) return;
+  if (!read_timings(runtime_.get(), graph, node_microseconds_)) return;
   trace_nodes(graph, specialized_ != nullptr ? specialized_shapes_ : shapes, node_microseconds_, tracer,
               call);
 }

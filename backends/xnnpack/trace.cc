@@ -23,15 +23,26 @@ DType dtype_for(Type type) {
 
 }  // namespace
 
-bool read_timings(xnn_runtime_t runtime, size_t node_count, std::vector<uint64_t>& microseconds) {
+bool read_timings(xnn_runtime_t runtime, const Graph& graph, std::vector<uint64_t>& microseconds) {
   const auto read = [&](xnn_profile_info what, void* to, size_t bytes) {
     size_t needed = 0;
     return xnn_get_runtime_profiling_info(runtime, what, bytes, to, &needed) == xnn_status_success;
   };
   size_t count = 0;
-  if (!read(xnn_profile_info_num_operators, &count, sizeof(count)) || count != node_count) return false;
+  if (!read(xnn_profile_info_num_operators, &count, sizeof(count))) return false;
   microseconds.resize(count);
-  return read(xnn_profile_info_operator_timing, microseconds.data(), count * sizeof(uint64_t));
+  if (!read(xnn_profile_info_operator_timing, microseconds.data(), count * sizeof(uint64_t))) return false;
+  if (count == graph.nodes.size()) return true;
+  // XNNPACK clamps the result of arithmetic with an operator of its own.
+  size_t next = 0;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    const size_t parts = is_binary(graph.nodes[i].kind) && !graph.nodes[i].range.is_everything() ? 2 : 1;
+    if (parts > count - next) return false;
+    microseconds[i] = microseconds[next] + (parts == 2 ? microseconds[next + 1] : 0);
+    next += parts;
+  }
+  microseconds.resize(graph.nodes.size());
+  return next == count;
 }
 
 void trace_nodes(const Graph& graph, const std::vector<Shape>& shapes,

@@ -12,8 +12,8 @@
 
 namespace wick::xnn {
 
-/// XNNPACK's times have no ids, so this fails unless it has made one operator of each node.
-bool read_timings(xnn_runtime_t runtime, size_t node_count, std::vector<uint64_t>& microseconds);
+/// XNNPACK's times have no ids, so this fails unless it has made the operators that are expected.
+bool read_timings(xnn_runtime_t runtime, const Graph& graph, std::vector<uint64_t>& microseconds);
 
 /// Lays the nodes end to end, up to the end of `call`: what else a call does comes mostly before them.
 void trace_nodes(const Graph& graph, const std::vector<Shape>& shapes,
