@@ -1,5 +1,6 @@
 // Every operator, as WICK_OP(the name of its row in wick::ops). Include it with that macro defined.
 #include "kernels/elementwise/operators.inc"
+#include "kernels/fused/operators.inc"
 #include "kernels/indexing/operators.inc"
 #include "kernels/integer/operators.inc"
 #include "kernels/linear/operators.inc"

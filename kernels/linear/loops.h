@@ -92,17 +92,23 @@ struct MatmulLoops {
 
 struct ConvolutionLoops;
 
-/// One step of a softmax over a row that comes in pieces. Raises `top` to the largest score, replaces each
-/// with exp(score - top), and returns their sum. While `top` is minus infinity they become 0.
-using SoftmaxStep = float (*)(float* scores, size_t count, float& top);
+/// One step of a softmax over a row that comes in pieces. Adds the mask, if there is one, raises `top` to the
+/// largest score, replaces each with exp(score - top), and returns their sum. While `top` is minus infinity
+/// they become 0.
+using SoftmaxStep = float (*)(float* scores, const float* mask, size_t count, float& top);
 
 }  // namespace wick::linear
+
+namespace wick::fused {
+struct FusedLoops;
+}  // namespace wick::fused
 
 /// All for float32.
 struct wick::FastMatmul {
   const linear::MatmulLoops* matmul;
   const linear::ConvolutionLoops* convolution;
   linear::SoftmaxStep softmax_step;
+  const fused::FusedLoops* fused;
 };
 
 namespace wick::linear {

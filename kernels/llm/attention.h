@@ -8,28 +8,36 @@
 
 namespace wick::llm {
 
-/// A query, key or value. An int8 one has a float32 scale and an int8 zero point for each vector.
+/// Where a tensor's vectors are, in elements. The vectors of a mask have an element for each key.
+struct Places {
+  size_t first = 0;
+  size_t batch_step = 0, head_step = 0, position_step = 0, element_step = 1;
+
+  size_t of(size_t batch, size_t head, size_t position) const {
+    return first + batch * batch_step + head * head_step + position * position_step;
+  }
+};
+
+/// An int8 tensor is dense, and has a float32 scale and an int8 zero point for each vector.
 struct Vectors {
-  const Tensor* tensor;
+  const Tensor* tensor = nullptr;
   const Tensor* zero_points = nullptr;
   const Tensor* scales = nullptr;
+  Places places = {};
 };
 
 /// Arguments that have been checked.
 struct AttentionCall {
+  size_t batches, heads, key_heads, queries, keys, width, value_width;
   Vectors query, key, value;
-  const Tensor* mask;  ///< May be null.
+  Vectors mask;  ///< It may have no tensor.
   Tensor* out;
+  Places out_places;
   float scale;
-  /// Without a mask, the keys after the query's last position are left out.
-  int32_t start;
-  bool is_causal;
-  /// 1 or 2. The heads are in the other.
-  uint8_t sequence_dim;
-
-  size_t length(const Vectors& of) const { return static_cast<size_t>(of.tensor->size(sequence_dim)); }
-  size_t heads(const Vectors& of) const { return static_cast<size_t>(of.tensor->size(3 - sequence_dim)); }
-  size_t head_dim() const { return static_cast<size_t>(query.tensor->size(3)); }
+  /// The first query sees `keys` less this many, and each further one sees one more.
+  size_t hidden_keys = 0;
+  /// What a row that sees no key gives: 0 in PyTorch's attention, and NaN after a plain softmax.
+  float empty_row = 0;
 };
 
 /// Takes the keys a block at a time, so its scratch does not grow with the cache. Construct it in the prepare

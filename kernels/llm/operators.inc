@@ -1,5 +1,6 @@
 WICK_OP(kCustomQuantizedSdpaOut)
 WICK_OP(kCustomSdpaOut)
+WICK_OP(kFusedAttentionOut)
 WICK_OP(kSdpaWithKvCacheOut)
 WICK_OP(kUpdateCacheOut)
 WICK_OP(kUpdateCacheWithIndicesOut)

@@ -9,7 +9,56 @@
 namespace wick::llm {
 namespace {
 
-Status check_quantized(Context& ctx, const char* name, const Vectors& vectors) {
+/// A query, key or value.
+struct Operand {
+  const Tensor* tensor;
+  const Tensor* zero_points = nullptr;
+  const Tensor* scales = nullptr;
+};
+
+/// Small enough for a closure, which an AttentionCall is not.
+struct SdpaCall {
+  Operand query, key, value;
+  const Tensor* mask;  ///< May be null.
+  Tensor* out;
+  float scale;
+  /// Without a mask, the keys after the query's last position are left out.
+  int32_t start;
+  bool is_causal;
+  /// 1 or 2. The heads are in the other.
+  uint8_t sequence_dim;
+
+  size_t length(const Operand& of) const { return static_cast<size_t>(of.tensor->size(sequence_dim)); }
+  size_t heads(const Operand& of) const { return static_cast<size_t>(of.tensor->size(3 - sequence_dim)); }
+  size_t head_dim() const { return static_cast<size_t>(query.tensor->size(3)); }
+
+  Vectors vectors(const Operand& of) const {
+    const Strides strides = dense_strides(of.tensor->shape());
+    const auto step = [&](int dim) { return static_cast<size_t>(strides[static_cast<size_t>(dim)]); };
+    return {of.tensor, of.zero_points, of.scales, {0, step(0), step(3 - sequence_dim), step(sequence_dim)}};
+  }
+
+  AttentionCall in_full() const {
+    const size_t keys = mask != nullptr ? length(key) : static_cast<size_t>(start) + length(query);
+    return {static_cast<size_t>(query.tensor->size(0)),
+            heads(query),
+            heads(key),
+            length(query),
+            keys,
+            head_dim(),
+            head_dim(),
+            vectors(query),
+            vectors(key),
+            vectors(value),
+            {mask, nullptr, nullptr, {0, 0, 0, keys}},
+            out,
+            vectors(query).places,
+            scale,
+            is_causal && length(query) > 0 ? length(query) - 1 : 0};
+  }
+};
+
+Status check_quantized(Context& ctx, const char* name, const Operand& vectors) {
   WICK_TRY(check_dtype(ctx, name, *vectors.tensor, DType::Int8));
   WICK_CHECK(ctx, vectors.zero_points != nullptr && vectors.scales != nullptr, InvalidArgument,
              "{} lacks its scales or its zero points", name);
@@ -23,7 +72,7 @@ Status check_quantized(Context& ctx, const char* name, const Vectors& vectors) {
   return Status::Ok;
 }
 
-Status check_vectors(Context& ctx, const AttentionCall& call) {
+Status check_vectors(Context& ctx, const SdpaCall& call) {
   const Tensor& query = *call.query.tensor;
   const Tensor& key = *call.key.tensor;
   WICK_TRY(check_dtype(ctx, "key", key, query.dtype()));
@@ -40,7 +89,7 @@ Status check_vectors(Context& ctx, const AttentionCall& call) {
 }
 
 /// Takes a call that has its tensors and flags, checks it, sets its output and fills in the rest.
-Status complete(Context& ctx, AttentionCall& call, int64_t start, std::optional<double> scale) {
+Status complete(Context& ctx, SdpaCall& call, int64_t start, std::optional<double> scale) {
   const Tensor& query = *call.query.tensor;
   const DType dtype = call.query.scales != nullptr ? DType::Float32 : query.dtype();
   if (compute_dtype(dtype) != DType::Float32) return unsupported_dtype(ctx, dtype);
@@ -59,14 +108,16 @@ Status complete(Context& ctx, AttentionCall& call, int64_t start, std::optional<
   return set_output(ctx, *call.out, dtype, query.shape());
 }
 
-Status plan(Context& ctx, const AttentionCall& call) {
-  return ctx.then([attention = Attention(ctx, call), call](Context& run) { attention.run(run, call); });
+Status plan(Context& ctx, const SdpaCall& call) {
+  return ctx.then([attention = Attention(ctx, call.in_full()), call](Context& run) {
+    attention.run(run, call.in_full());
+  });
 }
 
 Status custom_sdpa(Context& ctx, const Tensor& query, const Tensor& key, const Tensor& value, int64_t start,
                    const Tensor* mask, double /*dropout*/, bool is_causal, std::optional<double> scale,
                    Tensor& out) {
-  AttentionCall call{{&query}, {&key}, {&value}, mask, &out, 0, 0, is_causal, 1};
+  SdpaCall call{{&query}, {&key}, {&value}, mask, &out, 0, 0, is_causal, 1};
   WICK_TRY(complete(ctx, call, start, scale));
   return plan(ctx, call);
 }
@@ -77,14 +128,14 @@ Status custom_quantized_sdpa(Context& ctx, const Tensor& query, const Tensor& ke
                              const Tensor* query_scales, const Tensor* key_zero_points,
                              const Tensor* key_scales, const Tensor* value_zero_points,
                              const Tensor* value_scales, bool is_seq_at_dim_2, Tensor& out) {
-  const Vectors queries{&query, query_zero_points, query_scales};
-  const Vectors keys{&key, key_zero_points, key_scales};
-  const Vectors values{&value, value_zero_points, value_scales};
+  const Operand queries{&query, query_zero_points, query_scales};
+  const Operand keys{&key, key_zero_points, key_scales};
+  const Operand values{&value, value_zero_points, value_scales};
   WICK_TRY(check_quantized(ctx, "query", queries));
   WICK_TRY(check_quantized(ctx, "key", keys));
   WICK_TRY(check_quantized(ctx, "value", values));
   const uint8_t sequence_dim = is_seq_at_dim_2 ? 2 : 1;
-  AttentionCall call{queries, keys, values, mask, &out, 0, 0, is_causal, sequence_dim};
+  SdpaCall call{queries, keys, values, mask, &out, 0, 0, is_causal, sequence_dim};
   WICK_TRY(complete(ctx, call, start, scale));
   return plan(ctx, call);
 }
@@ -96,15 +147,16 @@ Status sdpa_with_kv_cache(Context& ctx, const Tensor& query, const Tensor& key, 
   WICK_TRY(check_cache_update(ctx, key, key_cache, start));
   WICK_TRY(check_cache_update(ctx, value, value_cache, start));
   WICK_TRY(check_positions(ctx, start, length, key_cache.size(1)));
-  AttentionCall call{{&query}, {&key_cache}, {&value_cache}, mask, &out, 0, 0, is_causal, 1};
+  SdpaCall call{{&query}, {&key_cache}, {&value_cache}, mask, &out, 0, 0, is_causal, 1};
   WICK_TRY(complete(ctx, call, start, scale));
-  const Attention attention(ctx, call);
+  const Attention attention(ctx, call.in_full());
   // The whole call would not fit the closure.
   return ctx.then([&query, &key, &value, &key_cache, &value_cache, &out, mask, attention, factor = call.scale,
                    first = static_cast<int32_t>(start), is_causal](Context& run) {
     update_cache(key, key_cache, first);
     update_cache(value, value_cache, first);
-    attention.run(run, {{&query}, {&key_cache}, {&value_cache}, mask, &out, factor, first, is_causal, 1});
+    const SdpaCall whole{{&query}, {&key_cache}, {&value_cache}, mask, &out, factor, first, is_causal, 1};
+    attention.run(run, whole.in_full());
   });
 }
 

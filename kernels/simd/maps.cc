@@ -133,14 +133,9 @@ HWY_INLINE Vector elu(Vector x, Vector negative_scale, Vector scale, Vector inpu
   return hn::IfThenElse(hn::Gt(x, all(0)), mul(x, scale), negative);
 }
 HWY_INLINE Vector sigmoid(Vector x) { return math::sigmoid(kFloats, x); }
-HWY_INLINE Vector glu(Vector x, Vector gate) { return div(x, add(all(1), exp(neg(gate)))); }
-HWY_INLINE Vector gelu(Vector x) {
-  return mul(mul(x, all(0.5F)), add(all(1), erf(mul(x, all(0.70710678F)))));
-}
-// (1 + tanh(u)) / 2 is sigmoid(2u).
-HWY_INLINE Vector gelu_tanh(Vector x) {
-  return glu(x, mul(x, math::polynomial(kFloats, mul(x, x), 1.59576912F, 1.59576912F * 0.044715F)));
-}
+HWY_INLINE Vector glu(Vector x, Vector gate) { return math::gated(kFloats, x, gate); }
+HWY_INLINE Vector gelu(Vector x) { return math::gelu(kFloats, x); }
+HWY_INLINE Vector gelu_tanh(Vector x) { return math::gelu_tanh(kFloats, x); }
 
 const FastMaps* maps() {
   static constexpr FastMaps kMaps{

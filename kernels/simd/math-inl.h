@@ -26,6 +26,21 @@ HWY_INLINE hn::Vec<D> polynomial(D d, [[maybe_unused]] hn::Vec<D> x, float first
   }
 }
 
+/// sum += a * b. In an unrolled loop GCC would move the sums from register to register, or to the stack,
+/// which costs a third of the speed. So it is told the instruction, and to keep the order.
+template <class V>
+HWY_INLINE void accumulate(V& sum, V a, V b) {
+#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+  auto raw = sum.raw;  // An element of an array as the operand would keep the array in memory.
+  const auto left = a.raw;
+  const auto right = b.raw;
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(raw) : "v"(left), "v"(right));
+  sum.raw = raw;
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
 // Unlike hn::Max and hn::Min, these give NaN if either side is NaN, on every CPU.
 
 template <class V>
@@ -44,6 +59,25 @@ inline constexpr float kLn2Low = -2.12194440e-4F;
 /// Adding it rounds a small float to an integer, which is then in the low bits.
 inline constexpr float kRounder = 0x1.8p23F;
 
+/// Splits x into n ln 2 + r, and returns exp(r). `rounded` gets n + kRounder.
+template <class D>
+HWY_INLINE hn::Vec<D> exp_of_remainder(D d, hn::Vec<D> x, hn::Vec<D>& rounded) {
+  rounded = hn::MulAdd(x, hn::Set(d, 1.44269504F), hn::Set(d, kRounder));
+  const auto n = hn::Sub(rounded, hn::Set(d, kRounder));
+  const auto r = hn::NegMulAdd(n, hn::Set(d, kLn2Low), hn::NegMulAdd(n, hn::Set(d, kLn2High), x));
+  return polynomial(d, r, 1.0F, 1.0F, 0.5F, 0.16666518F, 0.041666202F, 0.00836897F, 0.0013950629F);
+}
+
+/// For x <= 0, or NaN. Unlike exp(), it gives 0 in place of a denormal.
+template <class D>
+HWY_INLINE hn::Vec<D> exp_of_negative(D d, hn::Vec<D> x) {
+  const hn::RebindToSigned<D> di;
+  auto rounded = x;
+  const auto exp_r = exp_of_remainder(d, x, rounded);
+  const auto power = hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(hn::BitCast(di, rounded), hn::Set(di, 127))));
+  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, -87.0F)), hn::Mul(exp_r, power));
+}
+
 template <class D>
 HWY_INLINE hn::Vec<D> exp(D d, hn::Vec<D> x) {
   const hn::RebindToSigned<D> di;
@@ -51,12 +85,8 @@ HWY_INLINE hn::Vec<D> exp(D d, hn::Vec<D> x) {
   const auto vanishes = hn::Lt(x, hn::Set(d, -104.0F));
   x = hn::IfThenZeroElse(vanishes, hn::IfThenElse(hn::Gt(x, hn::Set(d, 89.0F)), hn::Set(d, 89.0F), x));
 
-  // x = n ln 2 + r
-  const auto rounded = hn::MulAdd(x, hn::Set(d, 1.44269504F), hn::Set(d, kRounder));
-  const auto n = hn::Sub(rounded, hn::Set(d, kRounder));
-  const auto r = hn::NegMulAdd(n, hn::Set(d, kLn2Low), hn::NegMulAdd(n, hn::Set(d, kLn2High), x));
-  const auto exp_r =
-      polynomial(d, r, 1.0F, 1.0F, 0.5F, 0.16666518F, 0.041666202F, 0.00836897F, 0.0013950629F);
+  auto rounded = x;
+  const auto exp_r = exp_of_remainder(d, x, rounded);
 
   // 2^n in two factors, since it need not be a normal float itself.
   const auto whole = hn::Sub(hn::BitCast(di, rounded), hn::BitCast(di, hn::Set(d, kRounder)));
@@ -127,6 +157,24 @@ HWY_INLINE hn::Vec<D> erf(D d, hn::Vec<D> x) {
   erfc = hn::Mul(erfc, erfc);
   erfc = hn::Mul(erfc, erfc);
   return hn::CopySign(hn::IfThenElse(hn::Lt(a, one), near_zero, hn::NegMulAdd(erfc, erfc, one)), x);
+}
+
+/// x * sigmoid(gate)
+template <class D>
+HWY_INLINE hn::Vec<D> gated(D d, hn::Vec<D> x, hn::Vec<D> gate) {
+  return hn::Div(x, hn::Add(hn::Set(d, 1.0F), exp(d, hn::Neg(gate))));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> gelu(D d, hn::Vec<D> x) {
+  return hn::Mul(hn::Mul(x, hn::Set(d, 0.5F)),
+                 hn::Add(hn::Set(d, 1.0F), erf(d, hn::Mul(x, hn::Set(d, 0.70710678F)))));
+}
+
+/// (1 + tanh(u)) / 2 is sigmoid(2u).
+template <class D>
+HWY_INLINE hn::Vec<D> gelu_tanh(D d, hn::Vec<D> x) {
+  return gated(d, x, hn::Mul(x, polynomial(d, hn::Mul(x, x), 1.59576912F, 1.59576912F * 0.044715F)));
 }
 
 /// sin() and cos() are accurate only up to this magnitude.

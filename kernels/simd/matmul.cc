@@ -6,6 +6,7 @@
 #include "kernels/linear/loops.h"
 #include "kernels/simd/convolution.h"
 #include "kernels/simd/families.h"
+#include "kernels/simd/fused.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/matmul.cc"
@@ -129,7 +130,7 @@ HWY_NOINLINE void multiply_tile(const Product& p, size_t row, size_t column) {
     for (size_t i = 0; i < kRows; ++i) {
       const Vector factor = hn::Set(d, a[i][term]);
 #pragma GCC unroll 4
-      for (size_t j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(factor, terms[j], sums[i][j]);
+      for (size_t j = 0; j < kVectors; ++j) math::accumulate(sums[i][j], factor, terms[j]);
     }
   }
 
@@ -259,21 +260,27 @@ void multiply_thin(const Product& p) {
   }
 }
 
-float softmax_step(float* scores, size_t count, float& top) {
+float softmax_step(float* scores, const float* mask, size_t count, float& top) {
   const size_t bulk = count - count % kLanes;
-  const Vector last = hn::LoadNOr(hn::Set(d, -INFINITY), d, scores + bulk, count - bulk);
+  Vector last = hn::LoadNOr(hn::Set(d, -INFINITY), d, scores + bulk, count - bulk);
+  if (mask != nullptr) last = hn::Add(last, hn::LoadN(d, mask + bulk, count - bulk));
   Vector largest = hn::Max(last, hn::Set(d, top));
-  for (size_t i = 0; i < bulk; i += kLanes) largest = hn::Max(largest, hn::LoadU(d, scores + i));
+  for (size_t i = 0; i < bulk; i += kLanes) {
+    Vector score = hn::LoadU(d, scores + i);
+    if (mask != nullptr) hn::StoreU(score = hn::Add(score, hn::LoadU(d, mask + i)), d, scores + i);
+    largest = hn::Max(largest, score);
+  }
   top = hn::ReduceMax(d, largest);
 
   const Vector shift = hn::Set(d, top == -INFINITY ? 0 : top);
   Vector sum = hn::Zero(d);
   if (bulk < count) {
-    sum = math::exp(d, hn::Sub(last, shift));
+    sum = math::exp_of_negative(d, hn::Sub(last, shift));
     hn::StoreN(sum, d, scores + bulk, count - bulk);
   }
+#pragma GCC unroll 2
   for (size_t i = 0; i < bulk; i += kLanes) {
-    const Vector power = math::exp(d, hn::Sub(hn::LoadU(d, scores + i), shift));
+    const Vector power = math::exp_of_negative(d, hn::Sub(hn::LoadU(d, scores + i), shift));
     hn::StoreU(power, d, scores + i);
     sum = hn::Add(sum, power);
   }
@@ -282,7 +289,7 @@ float softmax_step(float* scores, size_t count, float& top) {
 
 const FastMatmul* matmul() {
   static constexpr linear::MatmulLoops kLoops{kPanelWidth, 384, 128, pack, multiply_packed, multiply_thin};
-  static const FastMatmul all{&kLoops, best_convolution(), softmax_step};
+  static const FastMatmul all{&kLoops, best_convolution(), softmax_step, best_fused()};
   return &all;
 }
 

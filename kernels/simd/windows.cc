@@ -69,6 +69,18 @@ struct Max {
   }
 };
 
+struct MaxAlone : Max {
+  template <ptrdiff_t kStep, class D>
+  HWY_INLINE void pool(D d, const Windows& windows, size_t lane) const {
+    auto best = hn::Set(d, lowest);
+    windows.for_each_tap(lane, [&](ptrdiff_t offset, ptrdiff_t /*index*/) HWY_ATTR {
+      const auto value = load_lanes<kStep>(d, in + offset, windows.offsets.lane_step);
+      best = hn::IfThenElse(hn::Or(hn::Gt(value, best), hn::IsNaN(value)), value, best);
+    });
+    hn::StoreU(best, d, out + lane);
+  }
+};
+
 struct Average {
   const float* in;
   float divisor;
@@ -108,6 +120,7 @@ HWY_INLINE void pool(const Windows& windows, const Pooling& pooling) {
 }
 
 void max(const float* in, const Windows& windows, float lowest, float* out, int64_t* indices) {
+  if (indices == nullptr) return pool(windows, MaxAlone{{in, lowest, out, nullptr}});
   pool(windows, Max{in, lowest, out, indices});
 }
 

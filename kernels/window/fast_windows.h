@@ -39,7 +39,8 @@ struct Windows {
   }
 };
 
-/// Finds each window's first largest element, or its last NaN. An empty window gives `lowest`.
+/// Finds each window's first largest element, or its last NaN. An empty window gives `lowest`. `indices` may
+/// be null.
 template <class T>
 void max_windows(const T* in, const Windows& windows, T lowest, T* out, int64_t* indices) {
   for (size_t lane = 0; lane < windows.lanes; ++lane) {
@@ -51,7 +52,7 @@ void max_windows(const T* in, const Windows& windows, T lowest, T* out, int64_t*
       best_index = wins ? index : best_index;
     });
     out[lane] = best;
-    indices[lane] = best_index;
+    if (indices != nullptr) indices[lane] = best_index;
   }
 }
 

@@ -1,6 +1,7 @@
 WICK_OP(kCol2imOut)
 WICK_OP(kGridSampler2dOut)
 WICK_OP(kGridSampler3dOut)
+WICK_OP(kMaxPool2dOut)
 WICK_OP(kMaxPool2dWithIndicesBackwardGradInput)
 WICK_OP(kMaxPool2dWithIndicesOut)
 WICK_OP(kMaxPool3dWithIndicesOut)

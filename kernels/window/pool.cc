@@ -189,8 +189,9 @@ void run_pool(const Context& ctx, const Pool& pool, const T* in, T* out) {
   const T lowest = lowest_of<T>(pool.self->dtype());
   int64_t* indices = pool.indices != nullptr ? pool.indices->mutable_data<int64_t>() : nullptr;
   Walk(pool).for_each_group(ctx, [&](const Group& group) {
-    if (indices == nullptr) return average(in, group.windows, group.divisor, out + group.out_offset);
-    max(in, group.windows, lowest, out + group.out_offset, indices + group.indices_offset);
+    if (!pool.takes_maxima) return average(in, group.windows, group.divisor, out + group.out_offset);
+    max(in, group.windows, lowest, out + group.out_offset,
+        indices != nullptr ? indices + group.indices_offset : nullptr);
   });
 }
 

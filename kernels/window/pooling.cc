@@ -30,6 +30,14 @@ Status max_pool(Context& ctx, const Tensor& self, IntList kernel_size, IntList s
   return slide(ctx, pool, kernel_size, stride, padding, ceil_mode);
 }
 
+Status max_pool2d(Context& ctx, const Tensor& self, IntList kernel_size, IntList stride, IntList padding,
+                  IntList dilation, bool ceil_mode, Tensor& out) {
+  Pool pool(self, 2, out);
+  pool.takes_maxima = true;
+  WICK_TRY(read_per_axis(ctx, "dilation", dilation, 2, 1, true, pool.window.dilation));
+  return slide(ctx, pool, kernel_size, stride, padding, ceil_mode);
+}
+
 template <int kDims>
 Status avg_pool(Context& ctx, const Tensor& self, IntList kernel_size, IntList stride, IntList padding,
                 bool ceil_mode, bool count_include_pad, std::optional<int64_t> divisor_override,
@@ -132,6 +140,7 @@ Status max_pool2d_backward(Context& ctx, const Tensor& grad_output, const Tensor
 
 }  // namespace
 
+extern constexpr Op kMaxPool2dOut = op<max_pool2d>("aten::max_pool2d.out", kAnyDimOrder);
 extern constexpr Op kMaxPool2dWithIndicesBackwardGradInput =
     op<max_pool2d_backward>("aten::max_pool2d_with_indices_backward.grad_input");
 extern constexpr Op kMaxPool2dWithIndicesOut =

@@ -186,3 +186,6 @@ case(BACKWARD, whole(1, 1, 1), whole(1, 2, 2), *WINDOW, ints(1, 1, 2), fails="in
 # PyTorch would write out of bounds.
 arguments = (whole(1, 1, 1), whole(1, 2, 2), *WINDOW, values([[[4]]]))
 case(BACKWARD, *arguments, out=empty(1, 2, 2), fails="index 4", reference=lambda *_: None, torch_accepts=True)
+
+for image in (whole(2, 9, 4, 5), values([[[NAN, 1, 2, -INF, -INF, -INF, INF, 2, 0]] * 2])):
+    case("aten::max_pool2d.out", image, [2, 3], [1, 2], [1, 1], [1, 1], True, reference=torch.max_pool2d)

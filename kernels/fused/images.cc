@@ -1,0 +1,61 @@
+#include "kernels/fused/images.h"
+
+#include "kernels/core/checks.h"
+
+namespace wick::fused {
+namespace {
+
+Status read_numbers(Context& ctx, const char* name, const IntList& list, int64_t lowest,
+                    std::initializer_list<uint8_t*> numbers) {
+  WICK_CHECK(ctx, list.size() == numbers.size(), InvalidArgument, "{} has {} numbers, expected {}", name,
+             list.size(), numbers.size());
+  for (size_t i = 0; i < list.size(); ++i) {
+    WICK_CHECK(ctx, list[i] >= lowest && list[i] <= kMaxWindow, InvalidArgument,
+               "{} has {}, but must be from {} to {}", name, list[i], lowest, kMaxWindow);
+    *numbers.begin()[i] = static_cast<uint8_t>(list[i]);
+  }
+  return Status::Ok;
+}
+
+Status slide(Context& ctx, const WindowAxis& axis, int dim, Shape& shape) {
+  const int64_t padded = shape[dim] + axis.pad_before + axis.pad_after;
+  WICK_CHECK(ctx, shape[dim] > 0 && padded >= axis.kernel, InvalidArgument,
+             "the input has size {} in dimension {} ({} with padding), but the kernel spans {}.\n"
+             "Give a larger input.",
+             shape[dim], dim, padded, axis.kernel);
+  shape[dim] = (padded - axis.kernel) / axis.stride + 1;
+  return Status::Ok;
+}
+
+}  // namespace
+
+Status read_window(Context& ctx, const IntList& kernel_size, const IntList& stride, const IntList& padding,
+                   Window& window) {
+  auto& [y, x] = window;
+  WICK_TRY(read_numbers(ctx, "kernel_size", kernel_size, 1, {&y.kernel, &x.kernel}));
+  WICK_TRY(read_numbers(ctx, "stride", stride, 1, {&y.stride, &x.stride}));
+  return read_numbers(ctx, "padding", padding, 0, {&y.pad_before, &x.pad_before, &y.pad_after, &x.pad_after});
+}
+
+Status check_images(Context& ctx, const Tensor& input, const Window& window, int64_t channels,
+                    const Tensor* residual, Tensor& out) {
+  WICK_TRY(check_dtype(ctx, "input", input, DType::Float32));
+  WICK_TRY(check_rank(ctx, "input", input, 4, 4));
+  Shape shape = input.shape();
+  shape[1] = channels;
+  WICK_TRY(slide(ctx, window.y, 2, shape));
+  WICK_TRY(slide(ctx, window.x, 3, shape));
+  if (residual != nullptr) {
+    WICK_TRY(check_dtype(ctx, "residual", *residual, DType::Float32));
+    WICK_TRY(check_shape(ctx, "residual", *residual, shape));
+  }
+  return set_output(ctx, out, DType::Float32, shape);
+}
+
+ImageSize::ImageSize(const Tensor& images)
+    : count(static_cast<size_t>(images.size(0))),
+      channels(static_cast<size_t>(images.size(1))),
+      height(static_cast<size_t>(images.size(2))),
+      width(static_cast<size_t>(images.size(3))) {}
+
+}  // namespace wick::fused

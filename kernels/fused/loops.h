@@ -1,0 +1,105 @@
+// The inner loops of the fused operators, which are all in float32 and keep images channels-last.
+//
+// Their weights are in panels, [panels, 1 + terms, 16]. A panel serves 16 output channels: its first row has
+// their biases, and each further row their weights for one term of the sum. Sixteen floats are a cache line
+// and a whole number of vectors on every CPU, so the layout belongs to none of them.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/fused/activation.h"
+#include "kernels/linear/loops.h"
+
+namespace wick::fused {
+
+using linear::divide_up;
+using linear::round_up;
+
+inline constexpr size_t kPanel = 16;
+
+/// Where the rows of a matrix are. They come in lines, as the pixels of an image do. Strides are in floats.
+template <class Float>
+struct Rows {
+  Float* data = nullptr;
+  size_t stride = 0;
+  size_t line_stride = 0;
+
+  Float* at(size_t line, size_t row) const { return data + line * line_stride + row * stride; }
+};
+
+/// c = activation(a * weights + bias + addend)
+struct PanelProduct {
+  size_t lines = 1;
+  size_t rows = 0;  ///< Of each line.
+  size_t columns = 0;
+  /// A row of `a` has `segments` stretches of `depth` terms, as a patch of an image has one for each of its
+  /// rows.
+  size_t segments = 1;
+  size_t depth = 0;
+  size_t segment_stride = 0;
+  Rows<const float> a;
+  /// The first panel's rows for the first term and for the bias. The bias may be null.
+  const float* weights = nullptr;
+  const float* bias = nullptr;
+  size_t panel_stride = 0;
+  /// Not 0 if each line has weights of its own.
+  size_t weights_line_stride = 0;
+  /// Laid out like `c`. It may be null, or `c` itself.
+  const float* addend = nullptr;
+  Rows<float> c;
+  Activation activation;
+  /// Memory to bring into the cache meanwhile. If it is empty, each panel fetches the next.
+  Span<const float> needed_next;
+};
+
+/// The pixels that a depthwise loop makes at once. It may read the input for a whole number of such groups.
+inline constexpr size_t kDepthwiseGroup = 8;
+
+/// A depthwise convolution on the channels of one panel.
+struct DepthwiseBlock {
+  size_t height, width, channels;  ///< Of the result.
+  size_t kernel_height, kernel_width, stride_y, stride_x;
+  /// Has its padding already, and kPanel floats for each pixel.
+  const float* input;
+  size_t input_line_stride;
+  const float* panel;
+  Rows<float> out;
+  Activation activation;
+};
+
+/// Winograd's F(4 x 4, 3 x 3): a patch of 6 x 6 pixels gives a tile of 4 x 4. Transformed, it has 6 x 6
+/// places, each of which needs one multiplication, where a direct convolution needs 144 in all.
+struct WinogradLoops {
+  static constexpr size_t kTile = 4;
+  static constexpr size_t kPatch = 6;
+  static constexpr size_t kPlaces = kPatch * kPatch;
+
+  struct Tile {
+    size_t height, width, channels;  ///< The part of it that is inside the result.
+    const float* sums;
+    size_t place_stride;
+    const float* bias;
+    const float* addend;  ///< Laid out like `out`. It may be null.
+    Rows<float> out;
+    Activation activation;
+  };
+
+  /// Transforms `count` channels of a patch, starting at `first`. Both are multiples of kPanel.
+  void (*transform_patch)(const float* const* pixels, size_t first, size_t count, float* places,
+                          size_t place_stride);
+  /// Makes one row of places from `count` input channels of a panel, whose taps are `tap_stride` apart.
+  void (*transform_filters)(size_t row, const float* taps, size_t tap_stride, size_t count, float* places,
+                            size_t place_stride);
+  void (*finish_tile)(const Tile& tile);
+};
+
+struct FusedLoops {
+  void (*multiply)(const PanelProduct& product);
+  void (*depthwise)(const DepthwiseBlock& block);
+  /// Null for the portable loops.
+  const WinogradLoops* winograd;
+};
+
+const FusedLoops& loops_of(const Context& ctx);
+
+}  // namespace wick::fused

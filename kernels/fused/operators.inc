@@ -1,0 +1,3 @@
+WICK_OP(kFusedConv2dOut)
+WICK_OP(kFusedLinearOut)
+WICK_OP(kFusedSeparableOut)

@@ -1,0 +1,157 @@
+// Attention as the optimizer finds it in a decomposed export. The operands are read where they lie, so the
+// permutations around it cost nothing.
+#include "kernels/core/checks.h"
+#include "kernels/core/compute.h"
+#include "kernels/llm/attention.h"
+
+namespace wick::llm {
+namespace {
+
+enum Axis : uint8_t { kBatch, kHead, kPosition, kElement, kAxes };
+
+/// Which of a tensor's dimensions each axis is. -1 stands for an axis of size 1.
+struct Axes {
+  int8_t dims[kAxes];
+  /// A tensor that holds query, key and value has a dimension more, and this is the index along it.
+  int8_t other_dim;
+  uint8_t index;
+
+  size_t size(const Tensor& tensor, Axis axis) const {
+    return dims[axis] < 0 ? 1 : static_cast<size_t>(tensor.size(dims[axis]));
+  }
+
+  Places places(const Tensor& tensor) const {
+    const Strides strides = tensor.strides();
+    const auto step = [&](int dim) {
+      return dim < 0 ? 0 : static_cast<size_t>(strides[static_cast<size_t>(dim)]);
+    };
+    return {index * step(other_dim), step(dims[kBatch]), step(dims[kHead]), step(dims[kPosition]),
+            step(dims[kElement])};
+  }
+};
+
+Status read_axes(Context& ctx, const char* name, const Tensor& tensor, const IntList& list, Axes& axes) {
+  WICK_TRY(check_dtype(ctx, name, tensor, DType::Float32));
+  WICK_CHECK(ctx, list.size() == kAxes || list.size() == kAxes + 2, InvalidArgument,
+             "the axes of {} are {} numbers, expected 4 or 6", name, list.size());
+  axes = {{}, -1, 0};
+  uint32_t named = 0;
+  for (size_t i = 0; i < std::min<size_t>(list.size(), kAxes + 1); ++i) {
+    const int64_t dim = list[i];
+    WICK_CHECK(ctx, (dim == -1 && i < kAxes) || (dim >= 0 && dim < tensor.rank() && (named >> dim & 1) == 0),
+               InvalidArgument, "the axes of {} have {}, which is repeated or no dimension of {}", name, dim,
+               tensor.shape());
+    (i < kAxes ? axes.dims[i] : axes.other_dim) = static_cast<int8_t>(dim);
+    if (dim >= 0) named |= 1U << dim;
+  }
+  for (int dim = 0; dim < tensor.rank(); ++dim) {
+    WICK_CHECK(ctx, (named >> dim & 1) != 0 || tensor.size(dim) == 1, InvalidArgument,
+               "the axes of {} leave out dimension {} of {}", name, dim, tensor.shape());
+  }
+  if (axes.other_dim < 0) return Status::Ok;
+  const int64_t index = list[kAxes + 1];
+  const int64_t count = std::min<int64_t>(tensor.size(axes.other_dim), UINT8_MAX + 1);
+  WICK_CHECK(ctx, index >= 0 && index < count, InvalidArgument,
+             "the index into {} is {}, but must be below {}", name, index, count);
+  axes.index = static_cast<uint8_t>(index);
+  return Status::Ok;
+}
+
+Places broadcast_places(const Tensor& mask) {
+  const Strides strides = mask.strides();
+  const auto step = [&](Axis axis) {
+    const int dim = mask.rank() - kAxes + axis;
+    return dim < 0 || mask.size(dim) == 1 ? 0 : static_cast<size_t>(strides[static_cast<size_t>(dim)]);
+  };
+  return {0, step(kBatch), step(kHead), step(kPosition), step(kElement)};
+}
+
+struct FusedAttention {
+  const Tensor *query, *key, *value, *mask;
+  Tensor* out;
+  Axes of_query, of_key, of_value, of_out;
+  float scale, empty_row;
+
+  AttentionCall in_full() const {
+    const size_t heads = of_query.size(*query, kHead);
+    Places out_places = of_out.places(*out);
+    if (of_out.dims[kBatch] < 0) out_places.batch_step = heads * out_places.head_step;
+    return {of_query.size(*query, kBatch),
+            heads,
+            of_key.size(*key, kHead),
+            of_query.size(*query, kPosition),
+            of_key.size(*key, kPosition),
+            of_query.size(*query, kElement),
+            of_value.size(*value, kElement),
+            {query, nullptr, nullptr, of_query.places(*query)},
+            {key, nullptr, nullptr, of_key.places(*key)},
+            {value, nullptr, nullptr, of_value.places(*value)},
+            {mask, nullptr, nullptr, mask != nullptr ? broadcast_places(*mask) : Places()},
+            out,
+            out_places,
+            scale,
+            0,
+            empty_row};
+  }
+};
+
+Shape sizes_of(const Tensor& tensor, const Axes& axes) {
+  Shape sizes;
+  for (const Axis axis : {kBatch, kHead, kPosition, kElement})
+    sizes.push_back(static_cast<int64_t>(axes.size(tensor, axis)));
+  return sizes;
+}
+
+// Without a dimension for the batch, that of the heads has both.
+Status set_result(Context& ctx, const Axes& axes, Shape sizes, Tensor& out) {
+  if (axes.dims[kBatch] < 0) sizes[kHead] = Shape{sizes[kBatch], sizes[kHead]}.numel();
+  WICK_CHECK(
+      ctx, axes.other_dim < 0 && std::min({axes.dims[kHead], axes.dims[kPosition], axes.dims[kElement]}) >= 0,
+      InvalidArgument, "the axes of out can lack only the batch, and take no index");
+  Shape shape = out.shape();
+  for (const Axis axis : {kBatch, kHead, kPosition, kElement}) {
+    if (axes.dims[axis] >= 0) shape[axes.dims[axis]] = sizes[axis];
+  }
+  return set_output(ctx, out, DType::Float32, shape);
+}
+
+Status fused_attention(Context& ctx, const Tensor& query, IntList query_axes, const Tensor& key,
+                       IntList key_axes, const Tensor& value, IntList value_axes, const Tensor* mask,
+                       double scale, bool zeroes_empty_rows, IntList out_axes, Tensor& out) {
+  FusedAttention call{
+      &query, &key, &value, mask, &out, {}, {}, {}, {}, scalar_as<float>(scale), zeroes_empty_rows ? 0 : NAN};
+  WICK_TRY(read_axes(ctx, "query", query, query_axes, call.of_query));
+  WICK_TRY(read_axes(ctx, "key", key, key_axes, call.of_key));
+  WICK_TRY(read_axes(ctx, "value", value, value_axes, call.of_value));
+  WICK_TRY(read_axes(ctx, "out", out, out_axes, call.of_out));
+  const Shape q = sizes_of(query, call.of_query);
+  const Shape k = sizes_of(key, call.of_key);
+  const Shape v = sizes_of(value, call.of_value);
+  const bool agree = k[kBatch] == q[kBatch] && k[kElement] == q[kElement] &&
+                     std::equal(k.begin(), k.end() - 1, v.begin()) &&
+                     (k[kHead] > 0 ? q[kHead] % k[kHead] == 0 : q[kHead] == 0);
+  WICK_CHECK(ctx, agree, InvalidArgument,
+             "as [batch, heads, positions, width], the query is {}, the key {} and the value {}, which do "
+             "not go together",
+             q, k, v);
+  if (mask != nullptr) {
+    WICK_TRY(check_dtype(ctx, "mask", *mask, DType::Float32));
+    WICK_TRY(check_broadcasts_to(ctx, mask->shape(), {q[kBatch], q[kHead], q[kPosition], k[kPosition]}));
+  }
+  WICK_TRY(set_result(ctx, call.of_out, {q[kBatch], q[kHead], q[kPosition], v[kElement]}, out));
+  if (out.numel() == 0) return ctx.then([](Context& /*run*/) {});
+  // A product with no terms is 0, whatever the softmax would give.
+  if (k[kPosition] == 0) call.empty_row = 0;
+  return ctx.then([attention = Attention(ctx, call.in_full()), call](Context& run) {
+    attention.run(run, call.in_full());
+  });
+}
+
+}  // namespace
+}  // namespace wick::llm
+
+namespace wick::ops {
+
+extern constexpr Op kFusedAttentionOut = op<llm::fused_attention>("wick::fused_attention.out", kAnyDimOrder);
+
+}  // namespace wick::ops

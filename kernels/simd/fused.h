@@ -1,0 +1,13 @@
+#pragma once
+
+#include "kernels/fused/loops.h"
+
+namespace wick::simd {
+
+using PanelLoop = void (*)(const fused::PanelProduct&);
+
+PanelLoop best_panel_product();
+const fused::WinogradLoops* best_winograd();
+const fused::FusedLoops* best_fused();
+
+}  // namespace wick::simd
