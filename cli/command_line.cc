@@ -140,12 +140,13 @@ void add_optimize_flags(CLI::App& parser, OptimizeOptions& options) {
       ->type_name("OUT")
       ->required();
   const auto check = [](const std::string& text) {
-    return text == "xnnpack" || text == "portable" ? ""
-                                                   : format("'{}' is neither xnnpack nor portable", text);
+    return text == "auto" || text == "xnnpack" || text == "portable"
+               ? ""
+               : format("'{}' is not auto, xnnpack or portable", text);
   };
   parser
       .add_option("--backend", options.backend,
-                  "xnnpack (default), or portable to delegate nothing, as for firmware")
+                  "auto (default) for the fastest; xnnpack to use no fused operator; portable for firmware")
       ->type_name("NAME")
       ->check(check);
   parser.add_flag("--for-executorch", options.for_executorch, "Write only what ExecuTorch's runtime can run");

@@ -44,7 +44,7 @@ struct OptimizeOptions {
   std::string model;
   std::string output;
   std::vector<std::string> data;
-  std::string backend = "xnnpack";
+  std::string backend = "auto";
   bool for_executorch = false;
   uint64_t memory_limit = 0;
   Limits limits;

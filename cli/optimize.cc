@@ -38,7 +38,8 @@ Status optimize(const OptimizeOptions& flags, const Console& console, Diagnostic
 
   Progress progress(console);
   opt::Options options;
-  options.delegate = flags.backend == "xnnpack";
+  options.delegate = flags.backend != "portable";
+  options.fuse = flags.backend == "auto" && !flags.for_executorch;
   options.for_executorch = flags.for_executorch;
   options.data_files = files.data_files();
   options.limits = flags.limits;

@@ -27,7 +27,7 @@ void add_row(std::ostream& out, const char* label, const std::string& before, co
 void add_reasons(std::ostream& out, const opt::Graph& graph) {
   std::map<std::string, size_t> counts;
   for (const opt::Node& node : graph.nodes) {
-    if (node.kind == opt::NodeKind::Kernel && !node.is_free() && !node.reason.empty())
+    if (node.kind == opt::NodeKind::Kernel && !node.is_free() && !node.is_fused() && !node.reason.empty())
       ++counts[node.name() + ": " + node.reason];
   }
   std::vector<std::pair<std::string, size_t>> rows(counts.begin(), counts.end());
@@ -48,6 +48,9 @@ std::string describe_change(const opt::Footprint& before, const opt::Footprint& 
   add_row(out, "instructions", std::to_string(before.instructions), std::to_string(after.instructions));
   add_row(out, "operators delegated", share_delegated(before), share_delegated(after));
   add_row(out, "delegates", std::to_string(before.delegates), std::to_string(after.delegates));
+  if (after.fused_operators > 0)
+    add_row(out, "fused operators", std::to_string(before.fused_operators),
+            std::to_string(after.fused_operators));
   add_row(out, "arena", opt::describe_size(before.arena_bytes), opt::describe_size(after.arena_bytes));
   if (method.left_because.empty())
     add_row(out, "arena lower bound", "", opt::describe_size(method.lower_bound));

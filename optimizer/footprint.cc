@@ -103,6 +103,7 @@ Footprint footprint_of(const Graph& graph, NamedData& named_data) {
   for (const Node& node : graph.nodes) {
     if (node.kind == NodeKind::Delegate) add_delegate(node, named_data, footprint);
     if (node.kind == NodeKind::Kernel && !node.is_free()) ++footprint.kernel_operators;
+    if (node.is_fused()) ++footprint.fused_operators;
   }
   return footprint;
 }

@@ -164,6 +164,9 @@ struct Node {
   bool is_view() const { return has(kView); }
   /// A view, or arithmetic on sizes.
   bool is_free() const { return has(kNoReturnSlot) && !has(kUpdates); }
+  bool is_fused() const {
+    return op != nullptr && std::string_view(op->name).substr(0, 12) == "wick::fused_";
+  }
   bool is_control() const { return kind > NodeKind::Delegate; }
   /// The one variable that it writes; kNoVar if it writes none or several, or updates any.
   VarId sole_result() const;
@@ -207,6 +210,8 @@ struct Graph {
   std::vector<uint64_t> arena_sizes;
   /// Whether its data flow is explicit. If not, tensors are tied together by their places alone.
   bool is_lifted = false;
+  /// Of the named data that was read for payloads which have become nodes.
+  std::vector<std::string> lifted_keys;
 
   std::string_view name() const;
   const TensorType& type(VarId id) const { return vars[id].type; }

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "kernels/simd/fast_loops.h"
 #include "optimizer/decode.h"
 #include "optimizer/executorch_support.h"
 #include "optimizer/footprint.h"
 #include "optimizer/lift.h"
+#include "optimizer/lift_payloads.h"
 #include "optimizer/plan_memory.h"
 #include "optimizer/verifier.h"
 #include "runtime/value_loader.h"
@@ -44,7 +46,7 @@ Status check_tensors(const Graph& graph, Diagnostic& diag) {
 }
 
 // Sets `left_because` if the exported method is the one to keep.
-Status improve(Span<const Pass> passes, Workshop& workshop, OptimizedMethod& method) {
+Status improve(const Program& program, Span<const Pass> passes, Workshop& workshop, OptimizedMethod& method) {
   Diagnostic& diag = diagnostic_of(workshop);
   const uint64_t exported_bytes = method.graph.arena_bytes();
   // A call that cannot run does no harm in a branch that is never taken.
@@ -52,6 +54,8 @@ Status improve(Span<const Pass> passes, Workshop& workshop, OptimizedMethod& met
                                         [](const Node& node) { return node.kind == NodeKind::JumpIfFalse; });
   Verifier verifier;
   Status status = lift(method.graph, diag);
+  if (status == Status::Ok && workshop.options().fuse)
+    lift_payloads(program, workshop.options(), method.graph);
   if (status == Status::Ok && workshop.options().for_executorch)
     declare_orders_as_executorch_writes(method.graph);
   if (status == Status::Ok) status = verifier.start(method.graph, diag);
@@ -69,6 +73,9 @@ Status improve(Span<const Pass> passes, Workshop& workshop, OptimizedMethod& met
 
 }  // namespace
 
+// 32-bit Arm has too few vector registers for their tiles.
+bool fusing_pays_here() { return sizeof(void*) == 8 && fast_loops() != nullptr; }
+
 std::vector<Pass> passes_for(const Options& options) {
   constexpr Pass kDropDeadCode{"drop_dead_code", drop_dead_code};
   constexpr Pass kFoldConstants{"fold_constants", fold_constants};
@@ -79,9 +86,11 @@ std::vector<Pass> passes_for(const Options& options) {
     passes.insert(passes.end(), {{"fold_constants_but_weights", fold_constants_but_weights},
                                  kFoldBatchNorms,
                                  {"widen_convolutions", widen_convolutions},
-                                 kDropDeadCode,
-                                 {"delegate_to_xnnpack", delegate_to_xnnpack},
-                                 kFoldConstants});
+                                 kDropDeadCode});
+    if (options.fuse)
+      passes.insert(passes.end(), {{"fuse_attention", fuse_attention}, {"fuse_layers", fuse_layers}});
+    passes.insert(passes.end(), {{"delegate_to_xnnpack", delegate_to_xnnpack}, kFoldConstants});
+    if (options.fuse) passes.push_back({"drop_pooling_indices", drop_pooling_indices});
   } else {
     passes.insert(passes.end(), {kFoldConstants, kFoldBatchNorms});
     if (!options.for_executorch) passes.push_back({"use_integer_kernels", use_integer_kernels});
@@ -97,7 +106,7 @@ Status optimize(const Program& program, MethodInfo method, Span<const Pass> pass
   result = {};
   WICK_TRY(decode(program, method, options.data_files, options.custom_operators, result.graph, diag));
   WICK_TRY(check_tensors(result.graph, diag));
-  WICK_TRY(improve(passes, workshop, result));
+  WICK_TRY(improve(program, passes, workshop, result));
   if (!result.left_because.empty()) {
     WICK_TRY(decode(program, method, options.data_files, options.custom_operators, result.graph, diag));
     result.lower_bound = 0;

@@ -20,6 +20,9 @@ struct Pass {
 
 std::vector<Pass> passes_for(const Options& options);
 
+/// Whether this CPU runs the fused operators faster than XNNPACK.
+bool fusing_pays_here();
+
 struct OptimizedMethod {
   /// Planned, and ready to be written.
   Graph graph;

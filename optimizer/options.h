@@ -13,6 +13,8 @@ namespace wick::opt {
 struct Options {
   /// False delegates nothing, as for firmware.
   bool delegate = true;
+  /// Puts float32 layers and attention on wick's fused operators, those of exported delegates too.
+  bool fuse = false;
   /// Keeps to what ExecuTorch's runtime can run, and delegates all that it can, as kernels are slow there.
   bool for_executorch = false;
   /// Without them, external weights are only referred to, and so stay exchangeable.

@@ -36,18 +36,19 @@ bool same_bytes(Bytes a, Bytes b) { return std::equal(a.begin(), a.end(), b.begi
 
 }  // namespace
 
-SegmentTable::SegmentTable(const Program& source, Destination destination)
+SegmentTable::SegmentTable(const Program& source, Destination destination, const std::set<std::string>& spent)
     : source_(source), destination_(destination), segments_(1) {
   // In memory each method gets a program of its own, and copies would cost methods times keys.
   if (destination == Destination::Memory) return;
-  copy_named_data(source);
+  copy_named_data(source, spent);
   add_named(kFormatVersionKey, Data::copy(&kFormatVersion, sizeof(kFormatVersion)));
 }
 
-void SegmentTable::copy_named_data(const Program& source) {
-  if (const Program* earlier = ProgramInternals::source(source)) copy_named_data(*earlier);
+void SegmentTable::copy_named_data(const Program& source, const std::set<std::string>& spent) {
+  if (const Program* earlier = ProgramInternals::source(source)) copy_named_data(*earlier, spent);
   for (const fb::NamedSegment& named : tables_of(ProgramInternals::root(source).named_segments())) {
-    if (text_of(named.key()) == kFormatVersionKey) continue;
+    if (text_of(named.key()) == kFormatVersionKey || spent.count(std::string(text_of(named.key()))) > 0)
+      continue;
     keys_[std::string(text_of(named.key()))] =
         add_segment_once(Data::borrow(ProgramInternals::segment(source, named.segment())));
   }
@@ -92,7 +93,11 @@ uint32_t SegmentTable::add_constant(const Data& data) {
       constant_indices_.emplace(identify(data), static_cast<uint32_t>(constant_offsets_.size()));
   if (!is_new) return entry->second;
   SegmentImage& segment = segments_[kConstantSegment];
-  constant_offsets_.push_back(align_up(segment.size, kAlignment));
+  // Panels of weights are read a cache line at a time.
+  constexpr size_t kCacheLine = 64;
+  const bool wants_line =
+      data.blob.bytes.size() % kCacheLine == 0 && data.blob.bytes.size() >= 64 * kCacheLine;
+  constant_offsets_.push_back(align_up(segment.size, wants_line ? kCacheLine : kAlignment));
   segment.pieces.push_back({constant_offsets_.back(), data});
   segment.size = constant_offsets_.back() + data.blob.bytes.size();
   return entry->second;

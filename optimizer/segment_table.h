@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -12,7 +13,8 @@ namespace wick::opt {
 /// Collects the bytes of a program that is being written, and stores each only once.
 class SegmentTable {
  public:
-  SegmentTable(const Program& source, Destination destination);
+  /// A file gets all of the source's named data but that with the `spent` keys.
+  SegmentTable(const Program& source, Destination destination, const std::set<std::string>& spent);
 
   /// These return the data index for a tensor.
   uint32_t add_constant(const Data& data);
@@ -35,7 +37,7 @@ class SegmentTable {
   std::string identify(const Data& data);
   uint32_t add_segment(const Data& data);
   uint32_t add_segment_once(const Data& data);
-  void copy_named_data(const Program& source);
+  void copy_named_data(const Program& source, const std::set<std::string>& spent);
 
   const Program& source_;
   Destination destination_;

@@ -3,12 +3,12 @@
 #include <cstring>
 #include <new>
 
+#include "backends/xnnpack/blocks.h"
 #include "runtime/limit_checks.h"
 
 namespace wick::opt {
 
-Status Workshop::allocate(const TensorType& type, Data& data) {
-  const uint64_t bytes = type.nbytes();
+Status Workshop::allocate(uint64_t bytes, Data& data) {
   WICK_CHECK(*this, options_.memory_limit == 0 || *allocated_ + bytes <= options_.memory_limit, LimitExceeded,
              "optimizing needs at least {} bytes for rewritten weights, but the memory limit is {}.\n"
              "Raise the limit, or run the model as it is.",
@@ -19,8 +19,9 @@ Status Workshop::allocate(const TensorType& type, Data& data) {
   void* memory = bytes < SIZE_MAX / 2
                      ? ::operator new(static_cast<size_t>(bytes) + kOverreadBytes, kCacheLine, std::nothrow)
                      : nullptr;
-  WICK_CHECK(*this, memory != nullptr, OutOfMemory,
-             "there is no memory for the {} bytes of a rewritten {} weight", bytes, type.describe());
+  WICK_CHECK(*this, memory != nullptr, OutOfMemory, "there is no memory for {} bytes of rewritten weights",
+             bytes);
+  xnn::ask_for_huge_pages(memory, static_cast<size_t>(bytes));
   std::memset(static_cast<uint8_t*>(memory) + bytes, 0, kOverreadBytes);
   *allocated_ += bytes;
   const auto release = [allocated = allocated_, bytes](void* block) {

@@ -16,7 +16,8 @@ class Workshop {
   const Options& options() const { return options_; }
 
   /// Uninitialised memory for a new constant. It counts against the limit until its last copy is gone.
-  Status allocate(const TensorType& type, Data& data);
+  Status allocate(uint64_t bytes, Data& data);
+  Status allocate(const TensorType& type, Data& data) { return allocate(type.nbytes(), data); }
   static void* writable(const Data& data) { return const_cast<uint8_t*>(data.blob.bytes.data()); }
 
   /// Says that a constant's bytes have been read. If nothing else needs them, `is_last_use` frees them.

@@ -7,6 +7,7 @@
 
 #include "backends/xnnpack/kinds.h"
 #include "kernels/core/half.h"
+#include "optimizer/lift_payloads.h"
 #include "optimizer/segment_table.h"
 #include "optimizer/uses.h"
 #include "runtime/backend.h"
@@ -283,7 +284,9 @@ std::vector<bool> find_silent_nodes(const Graph& graph) {
 ProgramImage write_program(const Program& source, const std::vector<const Graph*>& methods,
                            Destination destination) {
   flatbuffers::FlatBufferBuilder builder;
-  SegmentTable segments(source, destination);
+  SegmentTable segments(
+      source, destination,
+      destination == Destination::File ? find_spent_keys(source, methods) : std::set<std::string>());
   std::vector<Offset<fb::Method>> written;
   written.reserve(methods.size());
   for (const Graph* graph : methods)

@@ -19,7 +19,7 @@ enum class Destination : uint8_t {
 std::vector<bool> find_silent_nodes(const Graph& graph);
 
 /// Writes planned graphs as the methods of one program. It keeps the named data of `source`, which the
-/// delegates that came from there need.
+/// delegates that came from there need, but not that of lifted ones.
 ProgramImage write_program(const Program& source, const std::vector<const Graph*>& methods,
                            Destination destination);
 

@@ -5,19 +5,24 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include <xnnpack.h>
+
 namespace wick::xnn {
 
-void* allocate_block(size_t alignment, size_t bytes) {
-  void* block = nullptr;
-  if (posix_memalign(&block, alignment, bytes) != 0) return nullptr;
+void ask_for_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] size_t bytes) {
 #ifdef MADV_HUGEPAGE
-  // Only the huge pages that lie wholly inside it, so that it takes no more RAM.
   constexpr size_t kHugePage = size_t{2} << 20;
   const size_t skipped = (kHugePage - reinterpret_cast<uintptr_t>(block) % kHugePage) % kHugePage;
   if (bytes >= skipped + kHugePage) {
     madvise(static_cast<uint8_t*>(block) + skipped, (bytes - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
   }
 #endif
+}
+
+void* allocate_block(size_t alignment, size_t bytes) {
+  void* block = nullptr;
+  if (posix_memalign(&block, alignment, bytes) != 0) return nullptr;
+  ask_for_huge_pages(block, bytes);
   return block;
 }
 

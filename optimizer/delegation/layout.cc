@@ -8,7 +8,8 @@ namespace wick::opt {
 namespace {
 
 // Whether a kernel takes channels-last tensors as they are, and its result does not depend on their strides.
-bool is_indifferent(const Node& node) {
+bool is_indifferent(const Node& node, const Uses& uses) {
+  if (node.is("aten::max_pool2d_with_indices.out")) return uses.read_count(node.args.back().var) == 0;
   return node.has(kAnyDimOrder) &&
          (is_position_blind(node) ||
           is_one_of(node, {"aten::cat.out", "aten::slice_copy.Tensor_out", "aten::split_with_sizes_copy.out",
@@ -16,7 +17,12 @@ bool is_indifferent(const Node& node) {
                            "aten::reflection_pad2d.out", "aten::replication_pad2d.out",
                            "aten::_native_batch_norm_legit_no_training.out",
                            "aten::upsample_nearest2d.vec_out", "aten::upsample_bilinear2d.vec_out",
-                           "aten::pixel_shuffle.out", "aten::mean.out", "aten::sym_size.int"}));
+                           "aten::pixel_shuffle.out", "aten::mean.out", "aten::max_pool2d.out",
+                           "aten::avg_pool2d.out", "aten::_adaptive_avg_pool2d.out", "aten::sym_size.int"}));
+}
+
+bool is_fused_convolution(const Node& node) {
+  return is_one_of(node, {"wick::fused_conv2d.out", "wick::fused_separable.out"});
 }
 
 }  // namespace
@@ -29,11 +35,14 @@ void choose_layouts(Graph& graph, const Uses& uses, const std::vector<Choice>& c
     const Node& node = graph.nodes[i];
     const Choice& choice = choices[i];
     if (choice.is_absorbed) continue;
-    const bool pins = choice.candidate ? choice.candidate->layout == Layout::C : !is_indifferent(node);
-    bool wants = choice.candidate && choice.candidate->layout == Layout::ChannelsLast;
+    const bool is_fused = is_fused_convolution(node);
+    const bool pins =
+        choice.candidate ? choice.candidate->layout == Layout::C : !is_fused && !is_indifferent(node, uses);
+    bool wants = choice.candidate ? choice.candidate->layout == Layout::ChannelsLast : is_fused;
     const auto note = [&](VarId id) {
       wants = wants || (is_wanted[id] && !pins);
       is_pinned[id] = is_pinned[id] || pins;
+      is_wanted[id] = is_wanted[id] || is_fused;
     };
     choice.candidate ? note(choice.candidate->output) : for_each_write(node, note);
     for_each_chosen_read(node, choice, [&](VarId id) {
@@ -49,7 +58,7 @@ void choose_layouts(Graph& graph, const Uses& uses, const std::vector<Choice>& c
     const Choice& choice = choices[i];
     if (choice.is_absorbed) continue;
     bool natural = choice.candidate ? choice.candidate->layout == Layout::ChannelsLast
-                                    : node.is("aten::permute_copy.out");
+                                    : node.is("aten::permute_copy.out") || is_fused_convolution(node);
     for_each_chosen_read(node, choice, [&](VarId id) {
       natural = natural || is_natural[id] || graph.type(id).dim_order == channels_last();
     });

@@ -35,6 +35,16 @@ PassFunction use_integer_kernels;
 /// between them, so that the chain needs no reshape.
 PassFunction widen_convolutions;
 
+/// Turns two batched products with a softmax between them into wick::fused_attention.
+PassFunction fuse_attention;
+
+/// Turns float32 linear layers and convolutions, with their residuals and activations, into wick's fused
+/// operators, and puts their weights in panels.
+PassFunction fuse_layers;
+
+/// Lets a max pooling whose indices nothing reads do without them.
+PassFunction drop_pooling_indices;
+
 /// Replaces the runs of nodes that are faster on XNNPACK by delegates, with their activations and
 /// quantization fused, and gives the images between them the channels-last order.
 PassFunction delegate_to_xnnpack;

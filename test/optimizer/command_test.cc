@@ -107,7 +107,9 @@ TEST(Optimize, ASmallFileCannotMakeAHugeOne) {
 
 TEST(Optimize, ReportsBeforeAndAfterAndWhy) {
   const TemporaryFolder folder;
-  const Outcome outcome = optimize(fixture_path("transformer_portable.pte"), folder.path("out.pte"));
+  const std::string model = fixture_path("transformer_portable.pte");
+  EXPECT_THAT(optimize(model, folder.path("out.pte")).out, ContainsRegex("fused operators +0 +[1-9]"));
+  const Outcome outcome = optimize(model, folder.path("out.pte"), {"--backend", "xnnpack"});
   EXPECT_THAT(outcome.out, ContainsRegex("instructions +[0-9]+ +[0-9]+\n"));
   EXPECT_THAT(outcome.out, ContainsRegex("operators delegated +0% \\(0 of [0-9]+\\) +[1-9][0-9]*% "));
   EXPECT_THAT(outcome.out, ContainsRegex("arena +[0-9]+ bytes"));

@@ -56,6 +56,12 @@ Model::Model(File file) : bytes(std::move(file)) {
   EXPECT_EQ(program.load(bytes, diag), Status::Ok) << text;
 }
 
+opt::Options fused() {
+  opt::Options options;
+  options.fuse = true;
+  return options;
+}
+
 opt::Options portable() {
   opt::Options options;
   options.delegate = false;
@@ -107,10 +113,11 @@ File Optimized::file() const {
 }
 
 testing::AssertionResult runs_alike(const File& reference, const File& subject,
-                                    const std::vector<InputShapes>& runs, double tolerance) {
+                                    const std::vector<InputShapes>& runs, double tolerance, size_t threads) {
   ModuleOptions options;
-  options.threads = 1;
+  options.threads = threads;
   Result<Module> tested = Module::from_buffer(subject, options);
+  options.threads = 1;
   options.optimize = false;
   Result<Module> trusted = Module::from_buffer(reference, options);
   if (!tested || !trusted)

@@ -25,6 +25,7 @@ struct Model {
   Program program;
 };
 
+opt::Options fused();
 opt::Options portable();
 opt::Options for_executorch();
 
@@ -52,6 +53,7 @@ using InputShapes = std::vector<Shape>;
 /// Whether `forward` of `subject`, loaded with the default options, gives over a series of runs on random
 /// inputs what that of `reference` gives as it is. The tolerance is a share of the largest element, or of 1.
 testing::AssertionResult runs_alike(const File& reference, const File& subject,
-                                    const std::vector<InputShapes>& runs, double tolerance = 1e-5);
+                                    const std::vector<InputShapes>& runs, double tolerance = 1e-5,
+                                    size_t threads = 1);
 
 }  // namespace wick::test

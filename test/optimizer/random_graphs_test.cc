@@ -17,13 +17,14 @@ TEST(RandomGraphs, GiveTheSameResultsOptimized) {
     const File exported = seed % 4 < 2 ? plain : net.file(true);
     ASSERT_TRUE(runs_alike(plain, exported, net.runs()))
         << "at load, seed " << seed << ": " << Optimized(exported).outline();
-    for (const opt::Options& options : {opt::Options(), portable(), for_executorch()}) {
+    for (const opt::Options& options : {opt::Options(), fused(), portable(), for_executorch()}) {
       const Optimized optimized(exported, options);
       if (optimized.message == "the exporter's plan is smaller") continue;
       ASSERT_EQ(optimized.message, "") << "seed " << seed;
       const File saved = optimized.file();
       ASSERT_TRUE(runs_alike(plain, saved, net.runs())) << "seed " << seed << ": " << optimized.outline();
-      ASSERT_TRUE(runs_alike(plain, Optimized(saved).file(), net.runs()))
+      ASSERT_TRUE(
+          runs_alike(plain, Optimized(saved, seed % 8 < 6 ? fused() : opt::Options()).file(), net.runs()))
           << "twice, seed " << seed << ": " << optimized.outline();
       delegated += optimized.outline().find('[') != std::string::npos ? 1 : 0;
     }

@@ -306,7 +306,8 @@ TEST(Command, ProfilesAndReportsAFullBuffer) {
   EXPECT_THAT(outcome.out, ContainsRegex(R"(0  kernel +aten::convolution.out  \[1, 3, 12, 12\] .* -> )"));
   EXPECT_THAT(text_in(folder.path("t.json")),
               HasSubstr(R"("name": "aten::convolution.out", "cat": "kernel")"));
-  outcome = invoke({"bench", fixture_path("cnn_xnnpack.pte"), "--profile", "--json", "--runs", "3"});
+  outcome =
+      invoke({"bench", fixture_path("cnn_xnnpack.pte"), "--as-is", "--profile", "--json", "--runs", "3"});
   EXPECT_THAT(outcome.out, Not(HasSubstr("profile")));
   EXPECT_THAT(outcome.err, ContainsRegex(R"(mean of 3 runs.*delegate  convolution #1  \[1, 12, 12, 3\])"));
 

@@ -1,1 +1,1 @@
-wick_test(xnnpack_test LIBRARIES wick_xnnpack wick_schema wick_test_allocations wick_test_support pthreadpool)
+wick_test(xnnpack_test LIBRARIES wick wick_xnnpack wick_schema wick_test_allocations wick_test_support pthreadpool)

@@ -7,9 +7,11 @@
 #include <cmath>
 #include <cstring>
 
+#include <wick/module.h>
 #include <wick/xnnpack.h>
 
 #include "backends/xnnpack/kinds.h"
+#include "test/support/program_builder.h"
 
 namespace wick::xnn::test {
 namespace {
@@ -41,6 +43,47 @@ double tolerance(const Graph& graph, Id result, const Array& expected) {
   double largest = 0;
   for (const double number : expected.numbers) largest = std::fmax(largest, std::abs(number));
   return share * largest;
+}
+
+// A Module lifts a float32 payload to ATen operators, which must give the same.
+testing::AssertionResult works_in_a_module(Net& net, const std::vector<std::vector<Sizes>>& runs) {
+  wick::test::ProgramBuilder program;
+  wick::test::Slots slots;
+  for (const auto* ids : {&net.inputs, &net.outputs}) {
+    for (const Id id : *ids) {
+      const Shape& shape = net.graph.values[id].shape;
+      const std::vector<int32_t> bounds(shape.begin(), shape.end());
+      slots.push_back(runs.back().empty() && runs.size() == 1 ? program.planned(bounds)
+                                                              : program.dynamic(bounds));
+      ids == &net.inputs ? program.input(slots.back()) : program.output(slots.back());
+    }
+  }
+  program.delegate("XnnpackBackend", write_payload(net.graph), false, slots);
+  const wick::test::Buffer file = program.build();
+  ModuleOptions options;
+  options.threads = 1;
+  Result<Module> module = Module::from_buffer(file, options);
+  if (!module) return testing::AssertionFailure() << module.error().message();
+  for (const std::vector<Sizes>& sizes : runs) {
+    const std::vector<Array> arrays = net.compute(sizes);
+    Arguments arguments;
+    arguments.add_all(net, arrays);
+    std::vector<ValueView> inputs;
+    for (size_t i = 0; i < net.inputs.size(); ++i) inputs.emplace_back(arguments[i].view());
+    const Result<Module::Outputs> outputs = module->forward(inputs);
+    if (!outputs) return testing::AssertionFailure() << outputs.error().message();
+    for (size_t i = 0; i < outputs->size(); ++i) {
+      const TensorView got = (*outputs)[i].tensor();
+      Tensor& checked = arguments[inputs.size() + i];
+      Diagnostic ignored;
+      if (got.nbytes() > checked.storage().bytes || checked.resize(got.shape(), ignored) != Status::Ok)
+        return testing::AssertionFailure() << "output " << i << " has another shape";
+      std::copy_n(static_cast<const float*>(got.data()), checked.numel(), checked.mutable_data<float>());
+    }
+    if (testing::AssertionResult result = arguments.match(net, arrays); !result)
+      return result << " in a Module";
+  }
+  return testing::AssertionSuccess();
 }
 
 }  // namespace
@@ -176,7 +219,11 @@ testing::AssertionResult works(Net& net, const std::vector<std::vector<Sizes>>& 
     testing::AssertionResult result = gives_reference(session, *delegate, net, sizes);
     if (!result) return result << " at " << testing::PrintToString(sizes);
   }
-  return testing::AssertionSuccess();
+  const auto is_float32 = [](const Value& value) { return value.type == Type::F32; };
+  const auto has_indices = [](const Node& node) { return node.indices != kNoId; };
+  const bool may_be_lifted = std::all_of(net.graph.values.begin(), net.graph.values.end(), is_float32) &&
+                             std::none_of(net.graph.nodes.begin(), net.graph.nodes.end(), has_indices);
+  return may_be_lifted ? works_in_a_module(net, runs) : testing::AssertionSuccess();
 }
 
 }  // namespace wick::xnn::test

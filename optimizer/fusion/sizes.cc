@@ -1,0 +1,90 @@
+#include "optimizer/fusion/sizes.h"
+
+#include "optimizer/patterns.h"
+
+namespace wick::opt {
+namespace {
+
+const Node* producer_of(const Matcher& m, VarId id) {
+  const NodeId index = m.uses().producer(id);
+  return index != kNoNode ? &m.graph().nodes[index] : nullptr;
+}
+
+// Moves `size` to an argument's, if that is known.
+bool follow_argument(const Matcher& m, const Argument& argument, Size& size) {
+  if (argument.var == kNoVar) {
+    const int64_t literal = argument.as_int().value_or(-1);
+    if (literal >= 0) size = {kNoVar, literal};
+    return literal >= 0;
+  }
+  const Node* source = producer_of(m, argument.var);
+  if (m.uses().is_mutable(argument.var)) return false;
+  size = {argument.var, 0};
+  if (source == nullptr || !source->is("aten::sym_size.int") || m.uses().is_mutable(source->args[0].var))
+    return true;
+  if (const auto dim = dims_in(source->args[1], m.type(source->args[0].var).rank()))
+    size = {source->args[0].var, dim->front()};
+  return true;
+}
+
+// Moves `size` one node back, to another that is equal to it.
+bool step_back(const Matcher& m, Size& size) {
+  const Node* node = producer_of(m, size.var);
+  if (node == nullptr || node->kind != NodeKind::Kernel || node->args[0].kind != Kind::Tensor) return false;
+  const auto dim = static_cast<size_t>(size.number);
+  const size_t rank = m.type(size.var).rank();
+  const auto move_to = [&](VarId tensor, size_t its_dim) {
+    const bool is_steady = m.type(tensor).rank() == rank && !m.uses().is_mutable(tensor);
+    if (is_steady) size = {tensor, static_cast<int64_t>(its_dim)};
+    return is_steady;
+  };
+  const bool expands = node->is("aten::expand_copy.out");
+  if (expands || node->is_view()) {
+    const std::vector<Argument>& sizes = node->args[1].members;
+    return sizes.size() == rank &&
+           (follow_argument(m, sizes[dim], size) ||
+            (expands && sizes[dim].as_int() == -1 && move_to(node->args[0].var, dim)));
+  }
+  if (const auto permutation = permutation_of(m.graph(), *node))
+    return move_to(node->args[0].var, static_cast<size_t>((*permutation)[dim]));
+  if (const auto scaling = m.scaling_of(*node)) return move_to(scaling->tensor, dim);
+  if (node->is("aten::bmm.out")) return move_to(node->args[dim == 2 ? 1 : 0].var, dim);
+  return (is_plain_copy(*node) || node->is("aten::_softmax.out")) && move_to(node->args[0].var, dim);
+}
+
+// The number of matrices, if it is a literal; else 0.
+int64_t stack_height(const Matcher& m, VarId id) {
+  Shape leading;
+  for (size_t dim = 0; dim + 2 < m.type(id).rank(); ++dim) {
+    const Size size = size_of(m, id, dim);
+    leading.push_back(size.is_literal() ? size.number : 0);
+  }
+  return leading.numel();
+}
+
+}  // namespace
+
+Size size_of(const Matcher& matcher, VarId tensor, size_t dim) {
+  constexpr int kMostSteps = 24;
+  Size size{tensor, static_cast<int64_t>(dim)};
+  for (int i = 0; !size.is_literal() && matcher.graph().vars[size.var].is_tensor(); ++i) {
+    const TensorType& type = matcher.type(size.var);
+    if (!type.dynamic) return {kNoVar, type.sizes[static_cast<size_t>(size.number)]};
+    if (i == kMostSteps || !step_back(matcher, size)) break;
+  }
+  return size;
+}
+
+bool hold_same_matrices(const Matcher& matcher, VarId a, VarId b) {
+  const size_t a_rank = matcher.type(a).rank();
+  const size_t b_rank = matcher.type(b).rank();
+  if (a_rank < 2 || b_rank < 2) return false;
+  // They have as many elements, so two of three factors settle the third.
+  int equal = 0;
+  for (const size_t back : {size_t{1}, size_t{2}})
+    equal += size_of(matcher, a, a_rank - back) == size_of(matcher, b, b_rank - back) ? 1 : 0;
+  return equal == 2 ||
+         (equal == 1 && stack_height(matcher, a) > 0 && stack_height(matcher, a) == stack_height(matcher, b));
+}
+
+}  // namespace wick::opt

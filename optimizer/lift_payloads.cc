@@ -1,0 +1,71 @@
+#include "optimizer/lift_payloads.h"
+
+#include <algorithm>
+
+#include "optimizer/payload_translator.h"
+#include "optimizer/uses.h"
+
+namespace wick::opt {
+namespace {
+
+template <class Visit>
+void for_each_key(const xnn::Graph& payload, const Visit& visit) {
+  for (const xnn::Value& value : payload.values) {
+    for (const Data* data : {&value.data, &value.quantization.scales}) {
+      if (!data->key.empty()) visit(data->key);
+    }
+  }
+}
+
+}  // namespace
+
+void lift_payloads(const Program& program, const Options& options, Graph& graph) {
+  const auto is_delegate = [](const Node& node) { return node.kind == NodeKind::Delegate; };
+  if (std::none_of(graph.nodes.begin(), graph.nodes.end(), is_delegate)) return;
+  const Uses uses(graph);
+  NamedData named_data(program, options.data_files);
+  PayloadConstants constants;
+  // Any number of delegates can name one payload, and a node can become several.
+  uint64_t room = options.limits.instructions / 8;
+  std::vector<Node> nodes;
+  for (Node& node : graph.nodes) {
+    xnn::Graph payload;
+    Diagnostic ignored;
+    const bool is_sound =
+        is_delegate(node) && room > 0 && uses.is_pure(node) &&
+        xnn::read_payload(node.exported_payload, named_data, payload, ignored) == Status::Ok &&
+        xnn::check_graph(payload, ignored) == Status::Ok;
+    if (is_delegate(node))
+      room -=
+          std::min<uint64_t>(room, is_sound ? payload.nodes.size() + payload.values.size() : room / 4 + 1);
+    if (is_sound && translate_payload(graph, node, payload, constants, nodes)) {
+      for_each_key(payload, [&](const std::string& key) { graph.lifted_keys.push_back(key); });
+    } else {
+      nodes.push_back(std::move(node));
+    }
+  }
+  graph.nodes = std::move(nodes);
+}
+
+std::set<std::string> find_spent_keys(const Program& program, const std::vector<const Graph*>& methods) {
+  std::set<std::string> keys;
+  for (const Graph* graph : methods) keys.insert(graph->lifted_keys.begin(), graph->lifted_keys.end());
+  NamedData named_data(program, {});
+  std::set<const void*> seen;
+  for (const Graph* graph : methods) {
+    for (const Var& var : graph->vars) keys.erase(var.data.key);
+    for (const Node& node : graph->nodes) {
+      if (keys.empty() || node.exported_delegate == nullptr ||
+          !seen.insert(node.exported_payload.bytes.data()).second)
+        continue;
+      xnn::Graph payload;
+      Diagnostic ignored;
+      // Another backend's payload can name anything.
+      if (xnn::read_payload(node.exported_payload, named_data, payload, ignored) != Status::Ok) return {};
+      for_each_key(payload, [&](const std::string& key) { keys.erase(key); });
+    }
+  }
+  return keys;
+}
+
+}  // namespace wick::opt

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "optimizer/graph.h"
+
+namespace wick::opt {
+
+/// The variables for the constants of a method's payloads, by their bytes, sizes and dim order.
+using PayloadConstants = std::map<std::tuple<const void*, std::vector<int32_t>, DimOrder>, VarId>;
+
+/// Appends the kernel nodes that do what a delegate with this checked payload does. Returns false, and
+/// appends nothing, if there are none.
+bool translate_payload(Graph& graph, const Node& delegate, const xnn::Graph& payload,
+                       PayloadConstants& constants, std::vector<Node>& nodes);
+
+}  // namespace wick::opt

@@ -1,0 +1,222 @@
+// The fused operators take the place of patterns, and give what the ATen kernels give for those.
+#include <cmath>
+
+#include "test/optimizer/harness.h"
+#include "test/optimizer/net.h"
+
+namespace wick::test {
+namespace {
+
+VarId sum(Net& net, VarId a, VarId b) {
+  return net.apply("aten::add.out", {tensor(a), tensor(b), integer(1)});
+}
+VarId pointwise(Net& net, VarId x, int channels) {
+  return net.convolution(x, net.weights({channels, net.type(x).sizes[1], 1, 1}));
+}
+VarId depthwise(Net& net, VarId x) {
+  const int channels = net.type(x).sizes[1];
+  return net.convolution(x, net.weights({channels, 1, 3, 3}), 1, 1, channels);
+}
+VarId product(Net& net, VarId a, VarId b) { return net.apply("aten::bmm.out", {tensor(a), tensor(b)}); }
+VarId softmax(Net& net, VarId x, int dim = -1) {
+  return net.apply("aten::_softmax.out", {tensor(x), integer(dim), flag(false)});
+}
+
+size_t count_in(const std::string& text, const std::string& word) {
+  size_t count = 0;
+  for (size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) ++count;
+  return count;
+}
+
+TEST(Fusion, FindsTheExportersPatternsInPlainAndDelegatedFiles) {
+  for (const char* name : {"mobile_block_portable.pte", "mobile_block_xnnpack.pte"})
+    EXPECT_EQ(Optimized(read_fixture(name), fused()).outline(), "fused_separable mean fused_conv2d mul")
+        << name;
+  const struct {
+    const char* name;
+    size_t attentions;
+  } cases[] = {{"attentions_portable.pte", 4},
+               {"attentions_xnnpack.pte", 4},
+               {"attentions_dynamic_portable.pte", 4},
+               {"transformer_portable.pte", 1},
+               {"transformer_xnnpack.pte", 1}};
+  for (const auto& c : cases) {
+    const std::string outline = Optimized(read_fixture(c.name), fused()).outline();
+    EXPECT_EQ(count_in(outline, "fused_attention"), c.attentions) << c.name << ": " << outline;
+    EXPECT_EQ(count_in(outline, "bmm") + count_in(outline, "delegate"), 0) << c.name << ": " << outline;
+  }
+}
+
+TEST(Fusion, SavesALiftedPayloadsWeightsOnce) {
+  Net net;
+  net.output(net.linear(net.input({1, 256}), net.weights({256, 256})));
+  const File delegated = Optimized(net.file(), for_executorch()).file();
+  EXPECT_LT(Optimized(delegated, fused()).file().size(), delegated.size() * 5 / 4);
+}
+
+TEST(Fusion, TakesOnlyWhatNothingElseNeeds) {
+  const struct {
+    const char* outline;
+    Sizes input;
+    VarId (*build)(Net&, VarId);
+  } cases[] = {
+      {"fused_conv2d", {1, 3, 4, 4}, [](Net& n, VarId x) { return n.relu(sum(n, x, pointwise(n, x, 3))); }},
+      {"fused_conv2d add",
+       {1, 3, 4, 4},
+       [](Net& n, VarId x) { return sum(n, x, n.relu(pointwise(n, x, 3))); }},
+      {"fused_conv2d add", {1, 3, 4, 4}, [](Net& n, VarId x) { return sum(n, x, pointwise(n, x, 1)); }},
+      {"fused_conv2d fused_conv2d",
+       {1, 3, 4, 4},
+       [](Net& n, VarId x) { return sum(n, pointwise(n, x, 2), pointwise(n, x, 2)); }},
+      {"fused_conv2d relu add",
+       {1, 3, 4, 4},
+       [](Net& n, VarId x) {
+         const VarId y = pointwise(n, x, 2);
+         return sum(n, n.relu(y), y);
+       }},
+      {"fused_separable fused_separable",
+       {1, 3, 4, 4},
+       [](Net& n, VarId x) { return depthwise(n, pointwise(n, depthwise(n, x), 5)); }},
+      {"fused_conv2d fused_separable add",
+       {1, 3, 4, 4},
+       [](Net& n, VarId x) {
+         const VarId wide = pointwise(n, x, 5);
+         return sum(n, depthwise(n, wide), wide);
+       }},
+      {"[convolution]",
+       {1, 4, 4, 4},
+       [](Net& n, VarId x) {
+         return n.convolution(x, n.weights({2, 2, 1, 1}), 1, 0, 2);
+       }},
+      {"fused_linear",
+       {2, 3},
+       [](Net& n, VarId x) {
+         const VarId y = n.view(n.apply("aten::mm.out", {tensor(x), tensor(n.weights({3, 3}))}), {1, 2, 3});
+         return n.apply("aten::tanh.out",
+                        {tensor(n.relu(sum(n, sum(n, y, n.weights({3})), n.view(x, {1, 2, 3}))))});
+       }},
+      // The layer must read the state before it changes.
+      {"fused_linear copy_ add",
+       {2, 3},
+       [](Net& n, VarId x) {
+         const VarId state = n.state({2, 3});
+         const VarId y = n.linear(state, n.weights({3, 3}));
+         n.assign(state, x);
+         return sum(n, y, x);
+       }},
+      {"fused_attention",
+       {2, 3, 3},
+       [](Net& n, VarId x) { return product(n, softmax(n, product(n, x, x)), x); }},
+      {"bmm _softmax bmm",
+       {2, 3, 3},
+       [](Net& n, VarId x) { return product(n, softmax(n, product(n, x, x), 1), x); }},
+      // The view regroups the rows of the softmax.
+      {"bmm _softmax bmm",
+       {2, 4, 4},
+       [](Net& n, VarId x) {
+         return product(n, n.view(softmax(n, n.view(product(n, x, x), {2, 2, 8})), {2, 4, 4}), x);
+       }},
+  };
+  for (const auto& c : cases) {
+    Net net;
+    net.output(c.build(net, net.input(c.input)));
+    std::string outline = Optimized(net.file(), fused()).outline();
+    for (const std::string border : {"transpose, ", ", transpose"}) {
+      if (const size_t at = outline.find(border); at != std::string::npos) outline.erase(at, border.size());
+    }
+    EXPECT_EQ(outline, c.outline);
+    const InputShapes shapes{Shape(Span<const int32_t>(c.input))};
+    EXPECT_TRUE(runs_alike(net.file(), net.file(), {shapes, shapes})) << c.outline;
+  }
+}
+
+TEST(Fusion, LeavesADynamicSumThatMayBroadcast) {
+  Net net;
+  const VarId y = net.linear(net.input({4, 3}, true), net.weights({3, 3}));
+  net.output(sum(net, y, net.input({4, 3}, true)));
+  EXPECT_TRUE(runs_alike(net.file(), net.file(), {{{4, 3}, {1, 3}}, {{1, 3}, {4, 3}}}));
+}
+
+// Sizes around the tiles, panels, bands and blocks of every algorithm.
+class RandomLayers : public Net {
+ public:
+  explicit RandomLayers(uint32_t seed) : Net(seed) {
+    const bool dynamic = seed % 3 == 0;
+    const int kind = static_cast<int>(seed / 3 % 5);
+    const int side = between(0, 3) == 0 ? 44 : 15;
+    Sizes sizes{between(1, 2), kind == 0 ? 16 * between(1, 5) : between(1, 40), between(7, side),
+                between(7, side)};
+    if (kind == 3) sizes = {between(1, 3) == 1 ? 1 : between(2, 130), between(1, 1100)};
+    if (kind == 4) sizes = {between(1, 3), between(1, 300), between(1, 40)};
+    const VarId x = input(sizes, dynamic);
+    output(kind == 0   ? residual(x, dense(x, sizes[1], 3, 3, 1, 1))
+           : kind == 1 ? any_dense(x)
+           : kind == 2 ? separable(x)
+           : kind == 3 ? layer(x)
+                       : attention(x));
+    runs.push_back({Shape(Span<const int32_t>(sizes))});
+    if (dynamic && sizes.size() == 4) runs.push_back({{1, sizes[1], 7, sizes[3]}});
+    if (dynamic && kind == 3) runs.push_back({{1, sizes[1]}});
+  }
+
+  std::vector<InputShapes> runs;
+
+ private:
+  int between(int low, int high) {
+    return low + static_cast<int>(random()() % static_cast<uint32_t>(high - low + 1));
+  }
+
+  VarId scaled_weights(const Sizes& sizes) {
+    int terms = 1;
+    for (size_t dim = 1; dim < sizes.size(); ++dim) terms *= sizes[dim];
+    const float reach = 2 / std::sqrt(static_cast<float>(terms));
+    return weights(sizes, -reach, reach);
+  }
+  VarId activated(VarId x) {
+    const int choice = between(0, 2);
+    return choice == 0 ? x : apply(choice == 1 ? "aten::relu.out" : "aten::tanh.out", {tensor(x)});
+  }
+  VarId residual(VarId x, VarId y) {
+    return activated(type(x).sizes == type(y).sizes ? sum(*this, x, y) : y);
+  }
+  VarId dense(VarId x, int channels, int height, int width, int stride, int padding) {
+    return convolution(x, scaled_weights({channels, type(x).sizes[1], height, width}), stride, padding);
+  }
+  VarId any_dense(VarId x) {
+    const VarId y =
+        activated(dense(x, 16 * between(1, 2), between(1, 5), between(1, 5), between(1, 3), between(1, 3)));
+    return activated(dense(y, between(1, 70), 3, 3, 1, between(0, 2)));
+  }
+  VarId separable(VarId x) {
+    VarId y = between(0, 2) > 0 ? activated(dense(x, between(1, 100), 1, 1, 1, 0)) : x;
+    const int channels = type(y).sizes[1];
+    const int width = between(1, 7);
+    y = activated(
+        convolution(y, scaled_weights({channels, 1, between(0, 1) == 0 ? width : between(1, 7), width}),
+                    between(1, 3), between(0, 1) == 0 ? width / 2 : between(0, 4), channels));
+    return between(0, 2) > 0 ? residual(x, dense(y, type(x).sizes[1], 1, 1, 1, 0)) : y;
+  }
+  VarId layer(VarId x) {
+    const VarId y = activated(linear(x, scaled_weights({between(1, 150), type(x).sizes[1]})));
+    return residual(x, linear(y, scaled_weights({type(x).sizes[1], type(y).sizes[1]})));
+  }
+  VarId attention(VarId x) {
+    const VarId keys = apply("aten::permute_copy.out", {tensor(x), ints({0, 2, 1})});
+    return product(*this, softmax(*this, sum(*this, product(*this, x, keys), weights({type(x).sizes[1]}))),
+                   x);
+  }
+};
+
+TEST(Fusion, GivesTheSameResultsAtAnySizeOnAnyThreads) {
+  const char* asked = std::getenv("WICK_TEST_SEEDS");
+  for (uint32_t seed = 0; seed < (asked != nullptr ? std::stoul(asked) : 120); ++seed) {
+    const RandomLayers net(seed);
+    const Optimized optimized(net.file(), fused());
+    ASSERT_EQ(optimized.outline().rfind("fused_", 0), 0) << "seed " << seed << ": " << optimized.outline();
+    ASSERT_TRUE(runs_alike(net.file(), optimized.file(), net.runs, 1e-5, 1 + seed % 4))
+        << "seed " << seed << ": " << optimized.outline();
+  }
+}
+
+}  // namespace
+}  // namespace wick::test
