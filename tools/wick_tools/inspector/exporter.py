@@ -17,7 +17,7 @@ CASES = 2
 
 def export(bundle_path: Path, record_path: Path, *, xnnpack: bool) -> None:
     """Writes the bundle last, so that it stands for both files."""
-    model = pretrained.mobilenet_v2()
+    model = pretrained.mobilenet("mobilenet_v2")
     images = [torch.randn(1, 3, 224, 224) for _ in range(CASES)]
     with torch.no_grad():
         cases = [MethodTestCase(inputs=[image], expected_outputs=[model(image)]) for image in images]

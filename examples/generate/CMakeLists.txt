@@ -1,0 +1,1 @@
+wick_executable(generate SOURCES main.cc LIBRARIES wick::wick)
