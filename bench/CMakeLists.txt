@@ -11,3 +11,9 @@ if(WICK_BUILD_TESTS)
   wick_executable(executor_cost SOURCES executor_cost.cc LIBRARIES wick_test_support wick_runtime)
   wick_executable(soak SOURCES soak.cc LIBRARIES wick_test_support)
 endif()
+
+# What `make bench` runs.
+wick_executable(bench_runner SOURCES runner.cc LIBRARIES wick_commands)
+wick_executable(multiply_add_peak SOURCES multiply_add_peak.cc LIBRARIES wick hwy)
+# The instruction sets of wick's own loops.
+target_compile_definitions(multiply_add_peak PRIVATE $<TARGET_PROPERTY:wick_simd,COMPILE_DEFINITIONS>)

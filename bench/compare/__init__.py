@@ -1,0 +1,1 @@
+"""`make bench`: wick beside other runtimes, on full-size models."""

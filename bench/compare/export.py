@@ -1,0 +1,99 @@
+"""Writes what the cache lacks of a model's inputs, PyTorch's results and .pte files.
+
+Usage: python -m bench.compare.export MODEL...
+"""
+
+import json
+import sys
+from typing import Any
+
+import numpy as np
+import torch
+from bench.compare.accuracy import FLOAT_TOLERANCE, distance, quantized_tolerance
+from bench.compare.catalog import DECODE_STEPS, MODELS, PROMPT_TOKENS, WICK, WICK_PLAIN, Model
+from bench.compare.networks import BUILDERS
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
+
+from wick_tools import decoder, pretrained
+from wick_tools.export import export_pte, run_eagerly
+from wick_tools.files import write_atomically
+from wick_tools.quantize import quantize
+
+Inputs = tuple[torch.Tensor, ...]
+PROMPT = (
+    "A runtime loads a model that was trained elsewhere, plans its memory ahead of time, and runs each layer "
+    "on the processor of a phone or a laptop. Most of the time goes into multiplying matrices, so the order "
+    "in which the numbers are read matters as much as the arithmetic. A language model first reads the whole "
+    "prompt at once, and keeps the keys and values of every token in a cache. It then writes its answer one "
+    "token at a time, and each step reads all of the weights again. That is why small weights are faster: "
+    "with four bits in place of thirty-two, there is an eighth as much to fetch from memory. The price is a "
+    "little accuracy, which most people who talk to such a model will never notice."
+)
+
+
+def inputs_of(model: Model) -> Inputs:
+    generator = torch.Generator().manual_seed(0)
+    if model.decodes:
+        from transformers import AutoTokenizer
+
+        tokens = AutoTokenizer.from_pretrained(pretrained.SMOLLM2)(PROMPT).input_ids
+        return torch.tensor(tokens[:PROMPT_TOKENS]).view(1, PROMPT_TOKENS), torch.tensor([0])
+    if model.name == "minilm":
+        tokens = torch.randint(1000, 30000, (1, 128), generator=generator)
+        return tokens, torch.ones_like(tokens)
+    if model.name == "whisper":
+        return (torch.rand(1, 80, 3000, generator=generator) * 2 - 1,)
+    return (torch.randn(1, 3, 224, 224, generator=generator),)
+
+
+def results_of(model: Model, network: Any, inputs: Inputs) -> dict[str, np.ndarray]:
+    results = {"run": run_eagerly(network, inputs)[0]}
+    if model.decodes:
+        for step in range(DECODE_STEPS):
+            token, position = inputs[0][:, step : step + 1], torch.tensor([PROMPT_TOKENS + step])
+            results["decode"] = run_eagerly(network, (token, position))[0]
+    return results
+
+
+def multiply_adds(network: torch.nn.Module, inputs: Inputs) -> int:
+    # The counter does not see into the CPU's fused attention.
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        network(*inputs)
+    return counter.get_total_flops() // 2
+
+
+def export(model: Model) -> None:
+    network, inputs = BUILDERS[model.name](), inputs_of(model)
+    if model.decodes:
+        network = decoder.Decoder(network)
+    facts: dict[str, Any]
+    results = exact = results_of(model, network, inputs)
+    if model.quantized:
+        network = decoder.quantize(network) if model.decodes else quantize(network, [inputs])
+        results = results_of(model, network, inputs)
+        noise = {task: distance(results[task], exact[task]) for task in model.tasks}
+        facts = {"tolerance": {task: quantized_tolerance(noise[task]) for task in model.tasks}}
+    else:
+        torch.save(network.state_dict(), model.file("weights.pt"))
+        facts = {"tolerance": {"run": FLOAT_TOLERANCE}, "multiply_adds": multiply_adds(network, inputs)}
+
+    for i, tensor in enumerate(inputs):
+        np.save(model.file(f"input_{i}.npy"), tensor.numpy())
+    for task, result in results.items():
+        np.save(model.expected(task), result)
+    write_atomically(model.file("facts.json"), json.dumps(facts).encode())
+
+    for contender in filter(model.runs_on, (WICK, WICK_PLAIN)):
+        if (path := model.file(contender.suffix)).exists():
+            continue
+        if model.decodes:
+            write_atomically(path, decoder.export(network, xnnpack=True))
+        else:
+            write_atomically(path, export_pte(network, inputs, xnnpack=contender == WICK))
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    for name in sys.argv[1:]:
+        export(MODELS[name])
