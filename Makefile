@@ -97,13 +97,16 @@ inspector-check: build venv
 	cmake --build --preset release --target executor_runner
 	$(PYTHON) -m wick_tools.inspector --wick build/wick
 
-bench: build venv
-	cmake --build --preset release --target executor_cost && build/bench/executor_cost
-	$(PYTHON) bench/compare.py --wick build/wick $(ARGS)
+bench: configure venv
+	cmake --build --preset release --target bench_runner multiply_add_peak executor_cost
+	build/bench/executor_cost
+	$(PYTHON) -m bench.compare $(ARGS)
 
 examples: build venv
+	cmake --build --preset release --target generate
 	$(PYTHON) examples/resnet18/classify.py
 	$(PYTHON) examples/minilm/similarity.py
+	$(PYTHON) examples/generate/chat.py
 
 peer: build venv
 	$(PYTHON) -m wick_tools.peer --wick build/wick
