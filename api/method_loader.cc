@@ -82,7 +82,7 @@ Status optimize_for_load(const ModelFiles& files, MethodInfo method, uint64_t me
   options.custom_operators = files.custom_operators();
   options.limits = files.limits();
   options.memory_limit = memory_limit;
-  options.fuse = opt::fusing_pays_here();
+  opt::fuse_for_this_cpu(options);
   options.verify_each_pass = false;
   options.on_weights_read = [&](Bytes weights) { files.drop_pages(weights); };
   opt::Workshop workshop(options, diag);

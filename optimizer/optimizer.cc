@@ -73,8 +73,13 @@ Status improve(const Program& program, Span<const Pass> passes, Workshop& worksh
 
 }  // namespace
 
-// 32-bit Arm has too few vector registers for their tiles.
-bool fusing_pays_here() { return sizeof(void*) == 8 && fast_loops() != nullptr; }
+void fuse_for_this_cpu(Options& options) {
+  // 32-bit Arm has too few vector registers for their tiles.
+  options.fuse = sizeof(void*) == 8 && fast_loops() != nullptr;
+#ifdef __x86_64__
+  options.fuse_4bit = true;  // On Arm, XNNPACK has dot product instructions that wick's loops do without.
+#endif
+}
 
 std::vector<Pass> passes_for(const Options& options) {
   constexpr Pass kDropDeadCode{"drop_dead_code", drop_dead_code};

@@ -20,8 +20,8 @@ struct Pass {
 
 std::vector<Pass> passes_for(const Options& options);
 
-/// Whether this CPU runs the fused operators faster than XNNPACK.
-bool fusing_pays_here();
+/// Turns on the fused operators that this CPU runs faster than XNNPACK.
+void fuse_for_this_cpu(Options& options);
 
 struct OptimizedMethod {
   /// Planned, and ready to be written.

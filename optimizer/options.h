@@ -15,6 +15,8 @@ struct Options {
   bool delegate = true;
   /// Puts float32 layers and attention on wick's fused operators, those of exported delegates too.
   bool fuse = false;
+  /// With `fuse`, also exported layers with 4-bit weights in groups. Which is faster depends on the CPU.
+  bool fuse_4bit = false;
   /// Keeps to what ExecuTorch's runtime can run, and delegates all that it can, as kernels are slow there.
   bool for_executorch = false;
   /// Without them, external weights are only referred to, and so stay exchangeable.

@@ -8,8 +8,13 @@
 
 namespace wick::opt {
 
-/// The variables for the constants of a method's payloads, by their bytes, sizes and dim order.
-using PayloadConstants = std::map<std::tuple<const void*, std::vector<int32_t>, DimOrder>, VarId>;
+/// The variables for the constants of a method's payloads, which any number of them may name.
+struct PayloadConstants {
+  /// By their bytes, sizes and dim order.
+  std::map<std::tuple<const void*, std::vector<int32_t>, DimOrder>, VarId> floats;
+  /// The first of the weights, scales and sums of a 4-bit layer, by the bytes and sizes of the first two.
+  std::map<std::tuple<const void*, const void*, std::vector<int32_t>>, VarId> nibbles;
+};
 
 /// Appends the kernel nodes that do what a delegate with this checked payload does. Returns false, and
 /// appends nothing, if there are none.

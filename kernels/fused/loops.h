@@ -1,11 +1,12 @@
-// The inner loops of the fused operators, which are all in float32 and keep images channels-last.
+// The inner loops of the fused operators, which give float32 and keep images channels-last.
 //
-// Their weights are in panels, [panels, 1 + terms, 16]. A panel serves 16 output channels: its first row has
+// Float weights are in panels, [panels, 1 + terms, 16]. A panel serves 16 output channels: its first row has
 // their biases, and each further row their weights for one term of the sum. Sixteen floats are a cache line
 // and a whole number of vectors on every CPU, so the layout belongs to none of them.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "kernels/fused/activation.h"
 #include "kernels/linear/loops.h"
@@ -93,11 +94,49 @@ struct WinogradLoops {
   void (*finish_tile)(const Tile& tile);
 };
 
+/// The terms that a loop over 4-bit weights takes at once.
+inline constexpr size_t kNibbleStep = 64;
+constexpr bool takes_nibbles(int64_t terms, int64_t group) {
+  constexpr int64_t kStep = kNibbleStep;
+  return terms > 0 && terms % kStep == 0 && group > 0 && terms % group == 0 && (group == kStep / 2 || group % kStep == 0);
+}
+/// The room for a row of int8 levels, once it is spread.
+constexpr size_t spread_bytes(size_t terms) { return terms / 2 * 3; }
+
+struct RowEncoding {
+  float scale, zero_point;
+};
+
+/// c = (a - zero point) * scale * transposed weights + bias
+struct NibbleProduct {
+  size_t rows, columns, terms, group;
+  const int8_t* a;
+  const RowEncoding* encodings;
+  const uint8_t* weights;  ///< Stored as value + 8, the even term in the low nibble.
+  const uint16_t* scales;  ///< A bfloat16 for each group.
+  const float* weight_sums;
+  const float* bias;  ///< May be null.
+  Rows<float> c;
+
+  /// `sum` is that of the levels times the scaled weights.
+  void finish(size_t row, size_t column, float sum) const {
+    c.at(0, row)[column] = (sum - encodings[row].zero_point * weight_sums[column]) * encodings[row].scale +
+                           (bias != nullptr ? bias[column] : 0);
+  }
+};
+
+struct NibbleLoops {
+  /// Rearranges a row of levels for multiply().
+  void (*spread)(int8_t* row, size_t terms);
+  void (*multiply)(const NibbleProduct& product);
+};
+
 struct FusedLoops {
   void (*multiply)(const PanelProduct& product);
   void (*depthwise)(const DepthwiseBlock& block);
-  /// Null for the portable loops.
+  // These are null for the portable loops.
   const WinogradLoops* winograd;
+  const NibbleLoops* nibbles;
 };
 
 const FusedLoops& loops_of(const Context& ctx);

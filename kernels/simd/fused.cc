@@ -119,7 +119,7 @@ void depthwise(const DepthwiseBlock& block) {
 }
 
 const fused::FusedLoops* fused_loops() {
-  static const fused::FusedLoops all{best_panel_product(), depthwise, best_winograd()};
+  static const fused::FusedLoops all{best_panel_product(), depthwise, best_winograd(), best_nibbles()};
   return &all;
 }
 

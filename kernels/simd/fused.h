@@ -8,6 +8,7 @@ using PanelLoop = void (*)(const fused::PanelProduct&);
 
 PanelLoop best_panel_product();
 const fused::WinogradLoops* best_winograd();
+const fused::NibbleLoops* best_nibbles();
 const fused::FusedLoops* best_fused();
 
 }  // namespace wick::simd

@@ -41,6 +41,7 @@ void optimize_and_save(const Program& program, MethodInfo method, const Method* 
   options.delegate = !dice.one_in(4);
   options.for_executorch = dice.one_in(4);
   options.fuse = options.delegate && !options.for_executorch && !dice.one_in(3);
+  options.fuse_4bit = dice.one_in(2);
   if (dice.one_in(2)) options.data_files = fixture_data_files();
   char message[512];
   Diagnostic diag(message);

@@ -32,6 +32,7 @@ TEST(Fusion, FindsTheExportersPatternsInPlainAndDelegatedFiles) {
   for (const char* name : {"mobile_block_portable.pte", "mobile_block_xnnpack.pte"})
     EXPECT_EQ(Optimized(read_fixture(name), fused()).outline(), "fused_separable mean fused_conv2d mul")
         << name;
+  EXPECT_EQ(Optimized(read_fixture("linear_4bit_xnnpack.pte"), fused()).outline(), "fused_linear_4bit");
   const struct {
     const char* name;
     size_t attentions;

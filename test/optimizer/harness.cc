@@ -58,7 +58,7 @@ Model::Model(File file) : bytes(std::move(file)) {
 
 opt::Options fused() {
   opt::Options options;
-  options.fuse = true;
+  options.fuse = options.fuse_4bit = true;
   return options;
 }
 

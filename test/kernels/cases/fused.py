@@ -65,6 +65,23 @@ def separable(x, expansion, *rest):
     return x if projection is None else conv2d(x, projection, out_channels, *pointwise, *rest[13:])
 
 
+def linear_4bit(x, weights, scales, _sums, bias):
+    from torchao.quantization.utils import per_token_dynamic_quant
+
+    return functional.linear(per_token_dynamic_quant(x, eps=2**-23), from_nibbles(weights, scales), bias)
+
+
+def from_nibbles(weights, scales):
+    levels = torch.stack([weights & 15, weights >> 4], -1).view(*scales.shape, -1) - 8.0
+    return (levels * scales[..., None].float()).flatten(1)
+
+
+def nibbles(channels, terms, group):
+    weights = torch.randint(256, (channels, terms // 2), dtype=torch.uint8)
+    scales = (torch.randint(1, 9, (channels, terms // group)) / 64).bfloat16()
+    return weights, scales, from_nibbles(weights, scales).sum(1)
+
+
 def in_axes(tensor, axes):
     """As [batch, heads, positions, width]."""
     if len(axes) > 4:
@@ -104,6 +121,14 @@ refuses(linear, "the panels for 17 channels", eighths(2), panels(1, 2), 17, None
 refuses(linear, "residual has shape [2]", eighths(2), panels(1, 2), 1, eighths(2), *PLAIN, rank=1)
 refuses(linear, "no activation 'mish'", eighths(2), panels(1, 2), 1, None, "mish", -INF, INF, rank=1)
 refuses(linear, "limits are 1 and 0", eighths(2), panels(1, 2), 1, None, "none", 1.0, 0.0, rank=1)
+
+# Whole numbers over a range of 255 steps, so that no level is a tie.
+for rows, terms, group in ((9, 64, 32), (1, 128, 32), (2, 256, 128)):
+    levels = torch.randint(-100, 156, (rows, terms)).index_copy(1, torch.arange(2), torch.tensor([[-100, 155]] * rows))
+    check(linear_4bit, levels / 2 ** (torch.arange(rows)[:, None] % 3), *nibbles(3, terms, group), eighths(3))
+check(linear_4bit, torch.tensor([0.0, 255 / 64, -255 / 64]).view(3, 1, 1).repeat(1, 1, 64), *nibbles(1, 64, 64), None)
+refuses(linear_4bit, "a multiple of 64 weights", eighths(32), *nibbles(1, 32, 32), None, rank=1)
+refuses(linear_4bit, "so 2 features", eighths(2), *nibbles(1, 64, 32), None, rank=1)
 
 SAME = ([3, 3], [1, 1], [1, 1, 1, 1])
 check(conv2d, eighths(2, 2, 4, 3), panels(3, 18), 3, *SAME, eighths(2, 3, 4, 3), *RELU6)
