@@ -3,6 +3,7 @@
 Usage: python -m bench.compare.export MODEL...
 """
 
+import copy
 import json
 import sys
 from typing import Any
@@ -70,10 +71,15 @@ def export(model: Model) -> None:
     facts: dict[str, Any]
     results = exact = results_of(model, network, inputs)
     if model.quantized:
+        if (
+            model.decodes
+        ):  # Runtimes have the same 4-bit weights, and differ only in how they round the inputs.
+            exact = results_of(model, decoder.quantize(copy.deepcopy(network), inputs=False), inputs)
         network = decoder.quantize(network) if model.decodes else quantize(network, [inputs])
         results = results_of(model, network, inputs)
-        noise = {task: distance(results[task], exact[task]) for task in model.tasks}
-        facts = {"tolerance": {task: quantized_tolerance(noise[task]) for task in model.tasks}}
+        # Each task gives one sample of the same noise, which varies much from token to token.
+        noise = max(distance(results[task], exact[task]) for task in model.tasks)
+        facts = {"tolerance": dict.fromkeys(model.tasks, quantized_tolerance(noise))}
     else:
         torch.save(network.state_dict(), model.file("weights.pt"))
         facts = {"tolerance": {"run": FLOAT_TOLERANCE}, "multiply_adds": multiply_adds(network, inputs)}
