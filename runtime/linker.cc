@@ -122,7 +122,11 @@ class Linker {
     }
   }
 
-  void mark_varying(int32_t slot) { state_.slots[static_cast<size_t>(slot)].mark_varying(); }
+  // A string or a list never changes, so a call that takes one for anything else is refused now.
+  void mark_varying(int32_t slot) {
+    Value& value = state_.slots[static_cast<size_t>(slot)];
+    if (value.is_assignable()) value.mark_varying();
+  }
 
   // The source of a shared tensor counts too, as the tensor can then be changed through the other slot.
   void mark_varying_slots(const Instructions& at) {

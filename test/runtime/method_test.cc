@@ -159,6 +159,15 @@ TEST(Instructions, AKindThatAMoveChangedIsCheckedAgain) {
   EXPECT_THAT(device.execute(), HasSubstr("argument 0 is Double, expected Tensor"));
 }
 
+TEST(Instructions, AStringCannotPassForAnAssignedTensor) {
+  ProgramBuilder p;
+  const int text = p.literal(Kind::String);
+  const int y = p.planned({1});
+  p.free(text);
+  p.call("test::reverse.out", {text, y, y});
+  EXPECT_THAT(Device().load(p), HasSubstr("String"));
+}
+
 TEST(Instructions, AnInputThatWasExportedAsNoneIsPointedOut) {
   ProgramBuilder p;
   const int y = p.planned({1});
