@@ -60,6 +60,10 @@ Status ModelFiles::load_data(Bytes file, Diagnostic& diag) {
   return Status::Ok;
 }
 
+void ModelFiles::drop_all_pages() const {
+  for (const FileBytes& file : files_) file.drop_pages(file.bytes());
+}
+
 void ModelFiles::drop_pages(Bytes weights) const {
   for (const FileBytes& file : files_) file.drop_pages(weights);
 }

@@ -7,6 +7,7 @@
 #include <wick/program.h>
 
 #include "api/file_bytes.h"
+#include "optimizer/panel_cache.h"
 
 namespace wick {
 
@@ -29,6 +30,8 @@ class ModelFiles {
 
   /// As FileBytes::drop_pages(), in whichever file holds them.
   void drop_pages(Bytes weights) const;
+  void drop_all_pages() const;
+  opt::PanelCache& panel_cache() const { return panel_cache_; }
 
   /// The operators that the app supplies with the model. They are borrowed.
   void set_custom_operators(Span<const Op* const> operators) { custom_operators_ = operators; }
@@ -44,6 +47,7 @@ class ModelFiles {
   Program program_;
   std::vector<DataFile> data_files_;
   Span<const Op* const> custom_operators_;
+  mutable opt::PanelCache panel_cache_;
 };
 
 }  // namespace wick

@@ -43,7 +43,8 @@ void lift_payloads(const Program& program, const Options& options, Graph& graph)
     if (is_delegate(node))
       room -=
           std::min<uint64_t>(room, is_sound ? payload.nodes.size() + payload.values.size() : room / 4 + 1);
-    if (is_sound && (options.fuse_4bit || is_all_float32(payload)) && translate_payload(graph, node, payload, constants, nodes)) {
+    if (is_sound && (options.fuse_4bit || is_all_float32(payload)) &&
+        translate_payload(graph, node, payload, constants, nodes)) {
       for_each_key(payload, [&](const std::string& key) { graph.lifted_keys.push_back(key); });
     } else {
       nodes.push_back(std::move(node));

@@ -25,8 +25,9 @@ int64_t sum_of_nibbles(const uint8_t* bytes, size_t count) {
 
 bool are_usable_nibbles(const xnn::Value& weights) {
   const xnn::Quantization& q = weights.quantization;
-  return weights.type == xnn::Type::QBInt4 && weights.role == xnn::Role::Constant && weights.shape.rank() == 2 &&
-         weights.shape.numel() > 0 && q.channel_dim == 0 && fused::takes_nibbles(weights.shape[1], q.group_size) &&
+  return weights.type == xnn::Type::QBInt4 && weights.role == xnn::Role::Constant &&
+         weights.shape.rank() == 2 && weights.shape.numel() > 0 && q.channel_dim == 0 &&
+         fused::takes_nibbles(weights.shape[1], q.group_size) &&
          reinterpret_cast<uintptr_t>(q.scales.blob.bytes.data()) % sizeof(uint16_t) == 0;
 }
 
@@ -37,7 +38,8 @@ std::vector<float> row_sums(const xnn::Value& weights) {
   for (size_t row = 0; row < sums.size(); ++row) {
     double sum = 0;
     for (size_t i = row * groups; i < (row + 1) * groups; ++i) {
-      const int64_t levels = sum_of_nibbles(weights.data.blob.bytes.data() + i * (group / 2), group) - 8 * static_cast<int64_t>(group);
+      const int64_t levels = sum_of_nibbles(weights.data.blob.bytes.data() + i * (group / 2), group) -
+                             8 * static_cast<int64_t>(group);
       sum += static_cast<double>(levels) * xnn::scale_at(weights, i);
     }
     sums[row] = static_cast<float>(sum);

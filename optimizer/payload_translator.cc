@@ -93,7 +93,8 @@ class Translator {
   bool admit(xnn::Id id, const Node& delegate) {
     const xnn::Value& value = payload_.values[id];
     shapes_[id] = value.shape;
-    if (value.type == xnn::Type::QDInt8) return value.role == xnn::Role::Internal && value.quantization.nonbatch_dims == 1;
+    if (value.type == xnn::Type::QDInt8)
+      return value.role == xnn::Role::Internal && value.quantization.nonbatch_dims == 1;
     if (value.type != xnn::Type::F32) return are_usable_nibbles(value);
     if (value.role == xnn::Role::Constant)
       return value.shape.numel() > 0 &&
@@ -165,8 +166,8 @@ class Translator {
       const auto [entry, is_new] =
           constants_.floats.emplace(std::tuple(value.data.blob.bytes.data(), sizes, order), kNoVar);
       if (is_new)
-        entry->second = graph_.add_constant({DType::Float32, std::move(sizes), order, false},
-                                            unnamed(value.data));
+        entry->second =
+            graph_.add_constant({DType::Float32, std::move(sizes), order, false}, unnamed(value.data));
       return Argument::tensor(entry->second);
     }
     const Held& held = held_[id];
@@ -208,7 +209,8 @@ class Translator {
 
   // A value that is quantized at run time is held as the floats, which the layer that reads it quantizes.
   Held quantized(const xnn::Node& node) {
-    if (node.kind == Op::Convert && has_type(node.inputs[0], xnn::Type::F32)) return {input(0, easiest_order()).var, easiest_order()};
+    if (node.kind == Op::Convert && has_type(node.inputs[0], xnn::Type::F32))
+      return {input(0, easiest_order()).var, easiest_order()};
     if (node.kind != Op::FullyConnected || node.flags != 0 || !has_type(node.inputs[0], xnn::Type::QDInt8) ||
         !has_type(node.inputs[1], xnn::Type::QBInt4) || !has_type(node.output, xnn::Type::F32)) {
       return {};
@@ -217,22 +219,27 @@ class Translator {
     const Data& scales = weights.quantization.scales;
     const std::vector<int32_t> sizes = sizes_in(weights.shape, c_order(2));
     const int32_t groups = sizes[1] / weights.quantization.group_size;
-    const auto [entry, is_new] = constants_.nibbles.emplace(
-        std::tuple(weights.data.blob.bytes.data(), scales.blob.bytes.data(), std::vector{sizes[0], sizes[1], groups}), kNoVar);
+    const auto [entry, is_new] =
+        constants_.nibbles.emplace(std::tuple(weights.data.blob.bytes.data(), scales.blob.bytes.data(),
+                                              std::vector{sizes[0], sizes[1], groups}),
+                                   kNoVar);
     if (is_new) {
-      entry->second = graph_.add_constant(TensorType::in_c_order(DType::UInt8, {sizes[0], sizes[1] / 2}), unnamed(weights.data));
+      entry->second = graph_.add_constant(TensorType::in_c_order(DType::UInt8, {sizes[0], sizes[1] / 2}),
+                                          unnamed(weights.data));
       graph_.add_constant(TensorType::in_c_order(DType::BFloat16, {sizes[0], groups}), unnamed(scales));
       graph_.add_constant(TensorType::in_c_order(DType::Float32, {sizes[0]}), Data::copy(row_sums(weights)));
     }
     const VarId first = entry->second;
     return result("wick::fused_linear_4bit.out",
-                  {plain_input(0), Argument::tensor(first), Argument::tensor(first + 1), Argument::tensor(first + 2), plain_input(2)},
+                  {plain_input(0), Argument::tensor(first), Argument::tensor(first + 1),
+                   Argument::tensor(first + 2), plain_input(2)},
                   c_order(rank_of(node.output)));
   }
 
   Held translate(const xnn::Node& node) {
     const auto is_float = [&](xnn::Id id) { return has_type(id, xnn::Type::F32); };
-    if (!is_float(node.output) || !std::all_of(node.inputs.begin(), node.inputs.end(), is_float)) return quantized(node);
+    if (!is_float(node.output) || !std::all_of(node.inputs.begin(), node.inputs.end(), is_float))
+      return quantized(node);
     if (xnn::is_binary(node.kind)) return binary(node);
     if (xnn::is_unary(node.kind)) return unary(node);
     if (xnn::is_conv(node.kind)) return convolution(node);

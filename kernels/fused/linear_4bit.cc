@@ -1,5 +1,6 @@
-// A linear layer with 4-bit weights in groups, whose input is quantized to int8 row by row. The weights are read
-// as the exporter stores them for XNNPACK, so they stay in the mapped file, where every method shares them.
+// A linear layer with 4-bit weights in groups, whose input is quantized to int8 row by row. The weights are
+// read as the exporter stores them for XNNPACK, so they stay in the mapped file, where every method shares
+// them.
 #include <algorithm>
 #include <cmath>
 
@@ -12,7 +13,9 @@
 namespace wick::fused {
 namespace {
 
-const FastRows* fast_rows(const Context& ctx) { return ctx.fast_loops() != nullptr ? ctx.fast_loops()->rows : nullptr; }
+const FastRows* fast_rows(const Context& ctx) {
+  return ctx.fast_loops() != nullptr ? ctx.fast_loops()->rows : nullptr;
+}
 
 // As PyTorch chooses it for a token: the range has 0, which is exact.
 RowEncoding encoding_of(const FastRows* fast, const float* row, size_t count) {
@@ -82,9 +85,16 @@ struct Linear4Bit {
     const size_t block = std::max<size_t>(262144 / terms, 1);
     parallel_for(ctx, columns, cost_of(rows, terms / 4), [&](size_t begin, size_t end, size_t /*thread*/) {
       for (size_t first = begin; first < end; first += block) {
-        const NibbleProduct product{rows, std::min(block, end - first), terms, terms / groups, ctx[levels], ctx[encodings],
-                                    weights->data<uint8_t>() + first * (terms / 2), scales->data<uint16_t>() + first * groups,
-                                    weight_sums->data<float>() + first, bias != nullptr ? bias->data<float>() + first : nullptr,
+        const NibbleProduct product{rows,
+                                    std::min(block, end - first),
+                                    terms,
+                                    terms / groups,
+                                    ctx[levels],
+                                    ctx[encodings],
+                                    weights->data<uint8_t>() + first * (terms / 2),
+                                    scales->data<uint16_t>() + first * groups,
+                                    weight_sums->data<float>() + first,
+                                    bias != nullptr ? bias->data<float>() + first : nullptr,
                                     {out->mutable_data<float>() + first, columns}};
         (loops != nullptr ? loops->multiply : multiply_portably)(product);
       }
@@ -108,21 +118,25 @@ Status fused_linear_4bit(Context& ctx, const Tensor& input, const Tensor& weight
   const int64_t columns = weights.size(0);
   const int64_t terms = 2 * weights.size(1);
   const int64_t groups = scales.size(1);
-  WICK_CHECK(ctx, scales.size(0) == columns && groups > 0 && terms % groups == 0 && takes_nibbles(terms, terms / groups),
-             InvalidArgument,
-             "the weights have shape {} and the scales {}, but a row must have a multiple of 64 weights, in groups of "
-             "32 or of a multiple of 64",
-             weights.shape(), scales.shape());
+  WICK_CHECK(
+      ctx,
+      scales.size(0) == columns && groups > 0 && terms % groups == 0 && takes_nibbles(terms, terms / groups),
+      InvalidArgument,
+      "the weights have shape {} and the scales {}, but a row must have a multiple of 64 weights, in groups "
+      "of "
+      "32 or of a multiple of 64",
+      weights.shape(), scales.shape());
   WICK_TRY(check_floats(ctx, "weight_sums", weight_sums, columns));
   if (bias != nullptr) WICK_TRY(check_floats(ctx, "bias", *bias, columns));
   Shape shape = input.shape();
   int64_t& features = shape[shape.rank() - 1];
-  WICK_CHECK(ctx, features == terms, InvalidArgument, "the input has shape {}, so {} features, but the weights take {}",
-             shape, features, terms);
+  WICK_CHECK(ctx, features == terms, InvalidArgument,
+             "the input has shape {}, so {} features, but the weights take {}", shape, features, terms);
   features = columns;
   WICK_TRY(set_output(ctx, out, DType::Float32, shape));
   const size_t rows = input.numel() / static_cast<size_t>(terms);
-  return ctx.then(Linear4Bit{&input, &weights, &scales, &weight_sums, bias, &out, ctx.reserve<RowEncoding>(rows),
+  return ctx.then(Linear4Bit{&input, &weights, &scales, &weight_sums, bias, &out,
+                             ctx.reserve<RowEncoding>(rows),
                              ctx.reserve<int8_t>(spread_bytes(static_cast<size_t>(terms)), rows)});
 }
 

@@ -98,7 +98,8 @@ struct WinogradLoops {
 inline constexpr size_t kNibbleStep = 64;
 constexpr bool takes_nibbles(int64_t terms, int64_t group) {
   constexpr int64_t kStep = kNibbleStep;
-  return terms > 0 && terms % kStep == 0 && group > 0 && terms % group == 0 && (group == kStep / 2 || group % kStep == 0);
+  return terms > 0 && terms % kStep == 0 && group > 0 && terms % group == 0 &&
+         (group == kStep / 2 || group % kStep == 0);
 }
 /// The room for a row of int8 levels, once it is spread.
 constexpr size_t spread_bytes(size_t terms) { return terms / 2 * 3; }

@@ -1,6 +1,6 @@
-// The product of int8 rows with 4-bit weights. A byte of weights has an even term and the odd one after it, so the
-// rows are spread out to match: for each step, its even terms, its odd terms, and what makes up for the 8 that is
-// added to each weight.
+// The product of int8 rows with 4-bit weights. A byte of weights has an even term and the odd one after it,
+// so the rows are spread out to match: for each step, its even terms, its odd terms, and what makes up for
+// the 8 that is added to each weight.
 #include <cstring>
 
 #include "kernels/simd/fused.h"
@@ -66,7 +66,8 @@ HWY_INLINE auto scales_of(const uint16_t* scales, size_t offset) {
     int32_t both = 0;
     std::memcpy(&both, scales, sizeof(both));
     const auto pairs = hn::Set(kWords, both);
-    return hn::BitCast(kFloats, hn::ConcatUpperLower(kWords, hn::And(pairs, hn::Set(kWords, ~0xFFFF)), hn::ShiftLeft<16>(pairs)));
+    return hn::BitCast(kFloats, hn::ConcatUpperLower(kWords, hn::And(pairs, hn::Set(kWords, ~0xFFFF)),
+                                                     hn::ShiftLeft<16>(pairs)));
   } else {
     const auto bits = static_cast<int16_t>(scales[kTwoGroups ? 2 * offset / kStepBytes : 0]);
     return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::BitCast(kWords, hn::Set(kShorts, bits))));
@@ -101,8 +102,10 @@ HWY_NOINLINE void multiply_rows(const NibbleProduct& shared, size_t first_row) {
 #pragma GCC unroll 6
         for (size_t row = 0; row < kRows; ++row) {
           const int8_t* own = step + row * stride + i;
-          const auto shorts = hn::Sub(products(low, high, own), hn::BitCast(kShorts, hn::LoadU(kSigned, own + 2 * kStepBytes)));
-          math::accumulate(sums[row], hn::ConvertTo(kFloats, hn::WidenMulPairwiseAdd(kWords, shorts, ones)), scale);
+          const auto shorts = hn::Sub(products(low, high, own),
+                                      hn::BitCast(kShorts, hn::LoadU(kSigned, own + 2 * kStepBytes)));
+          math::accumulate(sums[row], hn::ConvertTo(kFloats, hn::WidenMulPairwiseAdd(kWords, shorts, ones)),
+                           scale);
         }
       }
       if (kTwoGroups || --steps_left == 0) {
@@ -111,7 +114,8 @@ HWY_NOINLINE void multiply_rows(const NibbleProduct& shared, size_t first_row) {
       }
     }
 #pragma GCC unroll 6
-    for (size_t row = 0; row < kRows; ++row) p.finish(first_row + row, column, hn::ReduceSum(kFloats, sums[row]));
+    for (size_t row = 0; row < kRows; ++row)
+      p.finish(first_row + row, column, hn::ReduceSum(kFloats, sums[row]));
   }
 }
 
@@ -123,7 +127,9 @@ void multiply_all(const NibbleProduct& p) {
   if (row < p.rows) multiply_rows<1, kTwoGroups>(p, row);
 }
 
-void multiply(const NibbleProduct& p) { p.group < kNibbleStep ? multiply_all<true>(p) : multiply_all<false>(p); }
+void multiply(const NibbleProduct& p) {
+  p.group < kNibbleStep ? multiply_all<true>(p) : multiply_all<false>(p);
+}
 
 const fused::NibbleLoops* nibble_loops() {
   static constexpr fused::NibbleLoops kLoops{spread, multiply};

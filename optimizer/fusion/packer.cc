@@ -7,6 +7,7 @@
 #include "kernels/core/strided_copy.h"
 #include "kernels/fused/loops.h"
 #include "kernels/simd/fast_loops.h"
+#include "optimizer/panel_cache.h"
 
 namespace wick::opt {
 namespace {
@@ -64,11 +65,20 @@ void write_panels(const Context& ctx, const Graph& graph, const LayerWeights& we
   }
 }
 
+// Null for weights that the optimizer made, whose address may come to mean others.
+PanelCache::Panels* cached_panels(const Graph& graph, PanelCache* cache, const LayerWeights& weights) {
+  const Var& filter = graph.vars[weights.filter];
+  const Data bias = weights.bias != kNoVar ? graph.vars[weights.bias].data : Data();
+  if (cache == nullptr || filter.data.owner != nullptr || bias.owner != nullptr) return nullptr;
+  return &cache->entries[{filter.data.blob.bytes.data(), filter.type.sizes, filter.type.dim_order,
+                          weights.is_transposed, bias.blob.bytes.data()}];
+}
+
 }  // namespace
 
 Status pack_weights(Graph& graph, Workshop& workshop, std::vector<Layer>& layers) {
   std::map<std::tuple<VarId, bool, VarId>, VarId> packed;
-  std::vector<const Layer*> firsts;
+  std::vector<std::pair<const Layer*, PanelCache::Panels*>> firsts;
   uint64_t total = 0;
   for (Layer& layer : layers) {
     const LayerWeights& weights = layer.weights;
@@ -76,8 +86,13 @@ Status pack_weights(Graph& graph, Workshop& workshop, std::vector<Layer>& layers
         packed.emplace(std::tuple(weights.filter, weights.is_transposed, weights.bias), kNoVar);
     if (is_new) {
       entry->second = graph.add_constant(type_of_panels(graph, layer), {});
-      total = saturating_add(total, graph.type(entry->second).nbytes());
-      firsts.push_back(&layer);
+      Var& panels = graph.vars[entry->second];
+      PanelCache::Panels* cached = cached_panels(graph, workshop.options().panel_cache, weights);
+      if (cached != nullptr) panels.data = {{cached->bytes, true}, {}, cached->owner.lock()};
+      if (panels.data.owner == nullptr) {
+        total = saturating_add(total, panels.type.nbytes());
+        firsts.emplace_back(&layer, cached);
+      }
     }
     layer.panels = entry->second;
   }
@@ -87,13 +102,14 @@ Status pack_weights(Graph& graph, Workshop& workshop, std::vector<Layer>& layers
   WICK_TRY(workshop.allocate(total, block));
   const Context ctx(diagnostic_of(workshop), nullptr, nullptr, fast_loops());
   size_t offset = 0;
-  for (const Layer* layer : firsts) {
+  for (const auto& [layer, cached] : firsts) {
     Var& panels = graph.vars[layer->panels];
     panels.data = {
         {block.blob.bytes.subspan(offset, static_cast<size_t>(panels.type.nbytes())), true}, {}, block.owner};
     offset += panels.data.blob.bytes.size();
     write_panels(ctx, graph, layer->weights, static_cast<size_t>(panels.type.sizes[1]),
                  static_cast<float*>(Workshop::writable(panels.data)));
+    if (cached != nullptr) *cached = {panels.data.blob.bytes, block.owner};
     workshop.done_reading(graph.vars[layer->weights.filter], layer->weights.is_exclusive);
   }
   return Status::Ok;

@@ -78,11 +78,15 @@ Size size_of(const Matcher& matcher, VarId tensor, size_t dim) {
 bool hold_same_matrices(const Matcher& matcher, VarId a, VarId b) {
   const size_t a_rank = matcher.type(a).rank();
   const size_t b_rank = matcher.type(b).rank();
-  if (a_rank < 2 || b_rank < 2) return false;
+  if (a_rank < 2 || b_rank < 2 || matcher.type(a).numel() == 0) return false;
   // They have as many elements, so two of three factors settle the third.
   int equal = 0;
-  for (const size_t back : {size_t{1}, size_t{2}})
-    equal += size_of(matcher, a, a_rank - back) == size_of(matcher, b, b_rank - back) ? 1 : 0;
+  for (const size_t back : {size_t{1}, size_t{2}}) {
+    const Size first = size_of(matcher, a, a_rank - back);
+    const Size second = size_of(matcher, b, b_rank - back);
+    if (first.is_literal() && second.is_literal() && first.number != second.number) return false;
+    equal += first == second ? 1 : 0;
+  }
   return equal == 2 ||
          (equal == 1 && stack_height(matcher, a) > 0 && stack_height(matcher, a) == stack_height(matcher, b));
 }

@@ -160,7 +160,8 @@ TEST(SavedFiles, OfEveryFormatVersionStillRun) {
   for (uint32_t version = 1; version <= kFormatVersion; ++version) {
     for (const char* name :
          {"cnn_int8_portable", "cnn_portable", "cond_portable", "external_weights_portable",
-          "kv_cache_initialized_portable", "transformer_portable", "two_methods_xnnpack"}) {
+          "kv_cache_initialized_portable", "transformer_portable", "two_methods_xnnpack",
+          "attentions_portable", "mobile_block_portable"}) {
       const std::string path = fixture_path("saved/" + std::to_string(version) + "/" + name + ".pte");
       EXPECT_EQ(format_version_of(Model(read_file(path)).program), version) << path;
       EXPECT_EQ(check_as(fixture(name), path), "") << path;

@@ -1,6 +1,7 @@
 // The fused operators take the place of patterns, and give what the ATen kernels give for those.
 #include <cmath>
 
+#include "optimizer/panel_cache.h"
 #include "test/optimizer/harness.h"
 #include "test/optimizer/net.h"
 
@@ -53,6 +54,27 @@ TEST(Fusion, SavesALiftedPayloadsWeightsOnce) {
   net.output(net.linear(net.input({1, 256}), net.weights({256, 256})));
   const File delegated = Optimized(net.file(), for_executorch()).file();
   EXPECT_LT(Optimized(delegated, fused()).file().size(), delegated.size() * 5 / 4);
+}
+
+TEST(Fusion, SharesPanelsForAsLongAsAMethodUsesThem) {
+  const Model model(read_fixture("mlp_portable.pte"));
+  opt::PanelCache cache;
+  opt::Options options = fused();
+  options.panel_cache = &cache;
+  Diagnostic diag;
+  opt::Workshop workshop(options, diag);
+  const std::vector<opt::Pass> passes = opt::passes_for(options);
+  std::vector<opt::OptimizedMethod> methods(2);
+  for (opt::OptimizedMethod& method : methods)
+    ASSERT_EQ(opt::optimize(model.program, model.program.method(0), passes, workshop, method), Status::Ok);
+  const auto first_panels = [](const opt::Graph& graph) {
+    return graph.vars[graph.nodes[0].args[1].var].data.blob.bytes.data();
+  };
+  EXPECT_EQ(first_panels(methods[0].graph), first_panels(methods[1].graph));
+  methods.clear();
+  ASSERT_EQ(opt::optimize(model.program, model.program.method(0), passes, workshop, methods.emplace_back()),
+            Status::Ok);
+  EXPECT_TRUE(runs_alike(model.bytes, file_of(model.program, {&methods[0].graph}), {{{2, 8}}}));
 }
 
 TEST(Fusion, TakesOnlyWhatNothingElseNeeds) {
@@ -136,6 +158,16 @@ TEST(Fusion, LeavesADynamicSumThatMayBroadcast) {
   const VarId y = net.linear(net.input({4, 3}, true), net.weights({3, 3}));
   net.output(sum(net, y, net.input({4, 3}, true)));
   EXPECT_TRUE(runs_alike(net.file(), net.file(), {{{4, 3}, {1, 3}}, {{1, 3}, {4, 3}}}));
+}
+
+TEST(Fusion, KeepsTheShapeThatAViewGivesAnEmptyResult) {
+  Net net;
+  const VarId x = net.input({2, 0, 8}, true);
+  const VarId scores = product(net, x, net.apply("aten::permute_copy.out", {tensor(x), ints({0, 2, 1})}));
+  const VarId weights = net.view(softmax(net, net.view(scores, {1, 2, 0, 0})), {2, 0, 0});
+  const VarId regrouped = net.view(product(net, weights, x), {1, 2, 0, 2});
+  net.output(net.apply("aten::permute_copy.out", {tensor(regrouped), ints({0, 2, 1, 3})}));
+  EXPECT_EQ(Optimized(net.file(), fused()).message, "");
 }
 
 // Sizes around the tiles, panels, bands and blocks of every algorithm.

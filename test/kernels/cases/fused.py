@@ -124,9 +124,16 @@ refuses(linear, "limits are 1 and 0", eighths(2), panels(1, 2), 1, None, "none",
 
 # Whole numbers over a range of 255 steps, so that no level is a tie.
 for rows, terms, group in ((9, 64, 32), (1, 128, 32), (2, 256, 128)):
-    levels = torch.randint(-100, 156, (rows, terms)).index_copy(1, torch.arange(2), torch.tensor([[-100, 155]] * rows))
+    levels = torch.randint(-100, 156, (rows, terms)).index_copy(
+        1, torch.arange(2), torch.tensor([[-100, 155]] * rows)
+    )
     check(linear_4bit, levels / 2 ** (torch.arange(rows)[:, None] % 3), *nibbles(3, terms, group), eighths(3))
-check(linear_4bit, torch.tensor([0.0, 255 / 64, -255 / 64]).view(3, 1, 1).repeat(1, 1, 64), *nibbles(1, 64, 64), None)
+check(
+    linear_4bit,
+    torch.tensor([0.0, 255 / 64, -255 / 64]).view(3, 1, 1).repeat(1, 1, 64),
+    *nibbles(1, 64, 64),
+    None,
+)
 refuses(linear_4bit, "a multiple of 64 weights", eighths(32), *nibbles(1, 32, 32), None, rank=1)
 refuses(linear_4bit, "so 2 features", eighths(2), *nibbles(1, 64, 32), None, rank=1)
 
