@@ -83,6 +83,7 @@ Status optimize_for_load(const ModelFiles& files, MethodInfo method, uint64_t me
   options.limits = files.limits();
   options.memory_limit = memory_limit;
   opt::fuse_for_this_cpu(options);
+  options.skips_single_delegate = true;
   options.panel_cache = &files.panel_cache();
   options.verify_each_pass = false;
   options.on_weights_read = [&](Bytes weights) { files.drop_pages(weights); };
@@ -112,7 +113,7 @@ Status load_method(const ModelFiles& files, std::string_view name, const ModuleO
   if (!is_optimized) WICK_TRY(loaded->load_as_is(info, options.memory_limit, config, diag));
   // Loading has read biases and scales all over the files, and the system the pages around those. A run
   // brings back only what it needs.
-  if (is_optimized) files.drop_all_pages();
+  if (options.optimize) files.drop_all_pages();
   method = {loaded, &loaded->method()};
   return Status::Ok;
 }

@@ -56,6 +56,11 @@ Status improve(const Program& program, Span<const Pass> passes, Workshop& worksh
   Status status = lift(method.graph, diag);
   if (status == Status::Ok && workshop.options().fuse)
     lift_payloads(program, workshop.options(), method.graph);
+  const std::vector<Node>& nodes = method.graph.nodes;
+  if (workshop.options().skips_single_delegate && nodes.size() == 1 && nodes[0].kind == NodeKind::Delegate) {
+    method.left_because = "it is a single delegate";
+    return Status::Ok;
+  }
   if (status == Status::Ok && workshop.options().for_executorch)
     declare_orders_as_executorch_writes(method.graph);
   if (status == Status::Ok) status = verifier.start(method.graph, diag);

@@ -31,6 +31,8 @@ struct Options {
   Limits limits;
   /// In bytes, for the planned memory of a method and, apart from that, for new weights. 0 means none.
   uint64_t memory_limit = 0;
+  /// Leaves a method as it is if it is one delegate that stays, which no pass would change.
+  bool skips_single_delegate = false;
   /// False verifies only the result.
   bool verify_each_pass = true;
 

@@ -94,7 +94,8 @@ NodeMemory memory_of(const Graph& graph, const Node& node, const std::vector<Sha
   if (is_conv(node.kind) || is_pool(node.kind)) {
     const double pixel = size_of(shapes[node.inputs[0]], 3) * sizeof(float) + kBlockOverhead;
     const double tables = is_pool(node.kind) ? pool_tables(node, y) : convolution_tables(graph, node, shapes);
-    return {tables + pixel, 4 * pixel * static_cast<double>(threads)};
+    const double remade = remakes_table(graph, node, shapes) ? tables : 0;
+    return {tables - remade + pixel, remade + 4 * pixel * static_cast<double>(threads)};
   }
   if (node.kind == NodeKind::ResizeBilinear)
     return {pixels_of(y) * (4 * kPointerBytes + 2 * sizeof(float)), 0};
@@ -158,6 +159,21 @@ Status check_cost(const Node& node, const std::vector<Shape>& shapes, Diagnostic
              "it would take {} steps for each element of its tensors, but may take at most {}",
              saturate(work / elements), kMostPerElement);
   return Status::Ok;
+}
+
+// The tables of a network's first layers can be larger than their images. Making one takes little time beside
+// enough arithmetic for each address.
+bool remakes_table(const Graph& graph, const Node& node, const std::vector<Shape>& shapes) {
+  constexpr double kLargeBytes = 65536;
+  constexpr double kProductsPerAddress = 64;
+  if (!is_conv(node.kind) || node.kind == NodeKind::TransposedConv ||
+      graph.values[node.inputs[0]].type == Type::QDInt8)
+    return false;
+  const Shape& filter = shapes[node.inputs[1]];
+  const double bytes = convolution_tables(graph, node, shapes);
+  const bool may_take_passes = pixels_of(filter) > kDepthwiseTaps && node.groups == shapes[node.inputs[0]][3];
+  return bytes >= kLargeBytes && !may_take_passes &&
+         pixels_of(shapes[node.output]) * count_of(filter) >= kProductsPerAddress * bytes / kPointerBytes;
 }
 
 Footprint estimate_memory(const Graph& graph, const std::vector<Shape>& shapes, size_t threads) {

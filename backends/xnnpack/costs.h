@@ -29,6 +29,10 @@ Footprint estimate_memory(const Graph& graph, const std::vector<Shape>& shapes, 
 /// Whether XNNPACK runs a transposed convolution as one small convolution for each step of its stride.
 bool splits_filter(const Node& node, const std::vector<Shape>& shapes);
 
+/// Whether a convolution makes its table of pixel addresses in the workspace on each run, and does not keep
+/// it.
+bool remakes_table(const Graph& graph, const Node& node, const std::vector<Shape>& shapes);
+
 /// The rows of a pool's result that XNNPACK takes to overlap this much padding.
 inline int64_t rows_over(uint32_t padding, const WindowAxis& axis) {
   return (int64_t{padding} + axis.stride - 1) / axis.stride;

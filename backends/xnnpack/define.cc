@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/xnnpack/costs.h"
 #include "backends/xnnpack/kinds.h"
 #include "runtime/message.h"
 
@@ -96,7 +97,9 @@ class NodeDefinition {
                                   same_encoding(graph.values[node_.inputs[0]], graph.values[node_.output]);
     if (converts_nothing || node_.kind == NodeKind::Copy) return xnn_define_copy(to_, x_, y_, 0);
     if (is_unary(node_.kind)) return unary();
-    if (is_conv(node_.kind)) return convolution(Dims(shapes[node_.inputs[1]]));
+    if (is_conv(node_.kind))
+      return convolution(Dims(shapes[node_.inputs[1]]),
+                         remakes_table(graph, node_, shapes) ? XNN_FLAG_TRANSIENT_INDIRECTION_BUFFER : 0);
     if (is_pool(node_.kind)) return pool();
 
     const Dims sizes(node_.sizes);
@@ -140,7 +143,7 @@ class NodeDefinition {
                             y_, 0);
   }
 
-  xnn_status convolution(const Dims& filter) const {
+  xnn_status convolution(const Dims& filter, uint32_t flags) const {
     const auto& [h, w] = node_.window;
     const auto [min, max] = node_.range;
     const auto height = static_cast<uint32_t>(filter.sizes[1]);
@@ -151,7 +154,7 @@ class NodeDefinition {
       return xnn_define_depthwise_convolution_2d(to_, h.pad_before, w.pad_after, h.pad_after, w.pad_before,
                                                  height, width, h.stride, w.stride, h.dilation, w.dilation,
                                                  static_cast<uint32_t>(group_outputs), groups, min, max, x_,
-                                                 in(1), in(2), y_, 0);
+                                                 in(1), in(2), y_, flags);
     }
     if (node_.kind == NodeKind::TransposedConv) {
       return xnn_define_deconvolution_2d(to_, h.pad_before, w.pad_after, h.pad_after, w.pad_before,
@@ -161,7 +164,7 @@ class NodeDefinition {
     }
     return xnn_define_convolution_2d(to_, h.pad_before, w.pad_after, h.pad_after, w.pad_before, height, width,
                                      h.stride, w.stride, h.dilation, w.dilation, groups, filter.sizes[3],
-                                     group_outputs, min, max, x_, in(1), in(2), y_, 0);
+                                     group_outputs, min, max, x_, in(1), in(2), y_, flags);
   }
 
   xnn_status pool() const {

@@ -271,6 +271,18 @@ TEST(Nodes, FullyConnectedWithComputedWeights) {
   }
 }
 
+TEST(Nodes, ConvolutionsThatRemakeTheirTablesOfPixels) {
+  for (const NodeKind kind : {K::Conv, K::DepthwiseConv}) {
+    const int64_t channels = kind == K::Conv ? 4 : 24;
+    const Sizes filter = kind == K::Conv ? Sizes{17, 3, 3, 4} : Sizes{1, 3, 3, 24};
+    Net net;
+    const Id x = net.input(Type::F32, {1, 58, 58, channels});
+    net.add(kind, {x, net.weights(Type::F32, filter)});
+    net.last().groups = kind == K::Conv ? 1 : 24;
+    EXPECT_TRUE(works(net.finish(), {{{1, 9, 9, channels}}, {}, {{1, 58, 7, channels}}, {}})) << filter[0];
+  }
+}
+
 TEST(Nodes, Convolutions) {
   const struct {
     NodeKind kind;
