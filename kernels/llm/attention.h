@@ -45,6 +45,7 @@ struct AttentionCall {
 class Attention {
  public:
   Attention(Context& ctx, const AttentionCall& call);
+  /// The call may have fewer keys than at first.
   void run(const Context& ctx, const AttentionCall& call) const;
 
  private:

@@ -108,10 +108,16 @@ Status complete(Context& ctx, SdpaCall& call, int64_t start, std::optional<doubl
   return set_output(ctx, *call.out, dtype, query.shape());
 }
 
+// For the whole cache, so that the scratch does not grow as that fills.
+Attention reserve(Context& ctx, const SdpaCall& call) {
+  AttentionCall largest = call.in_full();
+  largest.keys = call.length(call.key);
+  return {ctx, largest};
+}
+
 Status plan(Context& ctx, const SdpaCall& call) {
-  return ctx.then([attention = Attention(ctx, call.in_full()), call](Context& run) {
-    attention.run(run, call.in_full());
-  });
+  return ctx.then(
+      [attention = reserve(ctx, call), call](Context& run) { attention.run(run, call.in_full()); });
 }
 
 Status custom_sdpa(Context& ctx, const Tensor& query, const Tensor& key, const Tensor& value, int64_t start,
@@ -149,7 +155,7 @@ Status sdpa_with_kv_cache(Context& ctx, const Tensor& query, const Tensor& key, 
   WICK_TRY(check_positions(ctx, start, length, key_cache.size(1)));
   SdpaCall call{{&query}, {&key_cache}, {&value_cache}, mask, &out, 0, 0, is_causal, 1};
   WICK_TRY(complete(ctx, call, start, scale));
-  const Attention attention(ctx, call.in_full());
+  const Attention attention = reserve(ctx, call);
   // The whole call would not fit the closure.
   return ctx.then([&query, &key, &value, &key_cache, &value_cache, &out, mask, attention, factor = call.scale,
                    first = static_cast<int32_t>(start), is_causal](Context& run) {
