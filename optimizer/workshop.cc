@@ -9,7 +9,7 @@
 namespace wick::opt {
 
 Status Workshop::allocate(uint64_t bytes, Data& data) {
-  WICK_CHECK(*this, options_.memory_limit == 0 || *allocated_ + bytes <= options_.memory_limit, LimitExceeded,
+  WICK_CHECK(*this, is_within_memory_limit(bytes), LimitExceeded,
              "optimizing needs at least {} bytes for rewritten weights, but the memory limit is {}.\n"
              "Raise the limit, or run the model as it is.",
              *allocated_ + bytes, options_.memory_limit);

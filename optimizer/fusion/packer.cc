@@ -96,7 +96,9 @@ Status pack_weights(Graph& graph, Workshop& workshop, std::vector<Layer>& layers
     }
     layer.panels = entry->second;
   }
-  if (firsts.empty()) return Status::Ok;
+  // XNNPACK's copy of the weights does not count against that limit, so the model can still run there.
+  if (!workshop.is_within_memory_limit(total)) layers.clear();
+  if (layers.empty() || firsts.empty()) return Status::Ok;
 
   Data block;
   WICK_TRY(workshop.allocate(total, block));

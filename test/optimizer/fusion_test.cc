@@ -56,6 +56,14 @@ TEST(Fusion, SavesALiftedPayloadsWeightsOnce) {
   EXPECT_LT(Optimized(delegated, fused()).file().size(), delegated.size() * 5 / 4);
 }
 
+TEST(Fusion, LeavesToXnnpackTheWeightsThatWouldPassTheMemoryLimit) {
+  Net net;
+  net.output(net.linear(net.input({1, 256}), net.weights({256, 256})));
+  opt::Options options = fused();
+  options.memory_limit = 65536;
+  EXPECT_EQ(Optimized(net.file(), options).outline(), "[fully connected]");
+}
+
 TEST(Fusion, SharesPanelsForAsLongAsAMethodUsesThem) {
   const Model model(read_fixture("mlp_portable.pte"));
   opt::PanelCache cache;
