@@ -3,4 +3,8 @@ wick_library(wick_simd SOURCES ${sources} PUBLIC wick_kernels PRIVATE hwy)
 target_compile_options(wick_simd PRIVATE -fno-exceptions -fno-rtti $<$<CONFIG:Release>:-O2>)
 # Each target compiles every loop once more, so only those that pay are on: AVX2 and AVX-512 on x86,
 # and plain NEON on Arm. A CPU with none of them gets the portable loops.
-target_compile_definitions(wick_simd PRIVATE "HWY_DISABLED_TARGETS=~(HWY_AVX2|HWY_AVX3|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR)")
+set(targets "HWY_AVX2|HWY_AVX3|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR")
+if(WICK_SANITIZE AND NOT WICK_BUILD_FUZZERS)
+  string(REPLACE "HWY_AVX3|" "" targets "${targets}")  # Instrumented, its unrolled loops take minutes to compile.
+endif()
+target_compile_definitions(wick_simd PRIVATE "HWY_DISABLED_TARGETS=~(${targets})")
