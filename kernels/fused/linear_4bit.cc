@@ -22,8 +22,9 @@ RowEncoding encoding_of(const FastRows* fast, const float* row, size_t count) {
   double low = 0;
   double high = 0;
   if (fast != nullptr) {
-    fast->min({row, 1, count, count, 1}, nullptr, &low);
-    fast->max({row, 1, count, count, 1}, nullptr, &high);
+    const float center = 0;
+    fast->min({row, 1, count, count, 1}, &center, &low);
+    fast->max({row, 1, count, count, 1}, &center, &high);
   }
   for (size_t i = 0; i < count && fast == nullptr; ++i) {
     low = std::min<double>(low, row[i]);
