@@ -94,6 +94,7 @@ class Lifter {
 
   Status find_written() {
     for (const Argument& input : graph_.inputs) {
+      WICK_CHECK(diag_, input.members.empty(), Unsupported, "an input is a list");
       if (input.var == kNoVar) continue;
       Var& var = graph_.vars[input.var];
       WICK_CHECK(diag_, var.role == Role::Temporary, Unsupported,

@@ -112,6 +112,13 @@ TEST(OddPrograms, AreLeftAsTheyAreIfTheirDeclarationsMislead) {
   }
 }
 
+TEST(OddPrograms, AreLeftAsTheyAreIfAnInputListsOtherValues) {
+  ProgramBuilder program = from_four_to_four();
+  program.call("aten::neg.out", {0, 1, 1});
+  program.input(program.list(Kind::TensorList, {1}));
+  EXPECT_EQ(Optimized(program.build()).message, "an input is a list");
+}
+
 TEST(OddPrograms, MayDeclareAStaticResultAsDynamic) {
   Net net;
   const VarId sequence = net.convolution(net.input({1, 2, 5}), net.weights({3, 2, 1}));
