@@ -143,8 +143,9 @@ class Tile {
       return load(row_of(*of.tensor, as_offset(place), as_offset(of.places.element_step)), to, count,
                   ctx_.fast_loops());
     }
-    const float zero_point = of.zero_points->data<int8_t>()[place / count];
-    const float scale = of.scales->data<float>()[place / count];
+    const size_t index = place / count;
+    const float zero_point = of.zero_points->data<int8_t>()[index];
+    const float scale = of.scales->data<float>()[index];
     if (ctx_.fast_loops() != nullptr && ctx_.fast_loops()->rows != nullptr)
       return ctx_.fast_loops()->rows->dequantize(of.tensor->data<uint8_t>() + place, true, zero_point, scale,
                                                  to, count);

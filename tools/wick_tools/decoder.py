@@ -71,7 +71,7 @@ class Decoder(torch.nn.Module):
 
 
 def quantize(decoder: Decoder, *, inputs: bool = True) -> Decoder:
-    """Gives linear layers 4-bit weights and, with `inputs`, dynamic 8-bit inputs. The embedding gets 8 bits."""
+    """Gives linear layers 4-bit weights and, if asked, dynamic 8-bit inputs, and the embedding 8 bits."""
     from torchao import quantization as ao
     from torchao.quantization.granularity import PerAxis, PerGroup
 

@@ -186,8 +186,8 @@ check(
     attention, *[part for i in range(3) for part in (together, [0, 3, 1, 4, 2, i])], None, 0.75, True, MERGED
 )
 check(
-    attention, eighths(2, 4, 2, 3), IN_ORDER, eighths(2, 2, 1, 3, 5), [0, 1, 4, 3], eighths(2, 2, 5, 2), IN_ORDER,
-    eighths(2, 1, 1, 5), -1.0, True, [3, 1, 0, 2],
+    attention, eighths(2, 4, 2, 3), IN_ORDER, eighths(2, 2, 1, 3, 5), [0, 1, 4, 3], eighths(2, 2, 5, 2),
+    IN_ORDER, eighths(2, 1, 1, 5), -1.0, True, [3, 1, 0, 2],
 )  # fmt: skip
 check(
     attention,
