@@ -20,7 +20,8 @@ size_t most_rows(const Context& ctx) { return has_small_blocks(ctx) ? 4 : 200; }
 size_t most_keys(const Context& ctx) { return has_small_blocks(ctx) ? 16 : 256; }
 
 float softmax_step(float* scores, const float* mask, size_t count, float& top) {
-  for (size_t i = 0; i < count && mask != nullptr; ++i) scores[i] += mask[i];
+  for (size_t i = 0; i < count && mask != nullptr; ++i)
+    scores[i] = mask[i] == -INFINITY ? mask[i] : scores[i] + mask[i];
   for (size_t i = 0; i < count; ++i) top = std::max(top, scores[i]);
   const float shift = top == -INFINITY ? 0 : top;
   float sum = 0;

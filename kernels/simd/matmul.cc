@@ -260,14 +260,19 @@ void multiply_thin(const Product& p) {
   }
 }
 
+// A mask may stand for masked_fill, which hides a NaN too.
+HWY_INLINE Vector masked(Vector score, Vector mask) {
+  return hn::IfThenElse(hn::Eq(mask, hn::Set(d, -INFINITY)), mask, hn::Add(score, mask));
+}
+
 float softmax_step(float* scores, const float* mask, size_t count, float& top) {
   const size_t bulk = count - count % kLanes;
   Vector last = hn::LoadNOr(hn::Set(d, -INFINITY), d, scores + bulk, count - bulk);
-  if (mask != nullptr) last = hn::Add(last, hn::LoadN(d, mask + bulk, count - bulk));
+  if (mask != nullptr) last = masked(last, hn::LoadN(d, mask + bulk, count - bulk));
   Vector largest = hn::Max(last, hn::Set(d, top));
   for (size_t i = 0; i < bulk; i += kLanes) {
     Vector score = hn::LoadU(d, scores + i);
-    if (mask != nullptr) hn::StoreU(score = hn::Add(score, hn::LoadU(d, mask + i)), d, scores + i);
+    if (mask != nullptr) hn::StoreU(score = masked(score, hn::LoadU(d, mask + i)), d, scores + i);
     largest = hn::Max(largest, score);
   }
   top = hn::ReduceMax(d, largest);

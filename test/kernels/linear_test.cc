@@ -176,6 +176,20 @@ Numbers attend(const double* query, const double* keys, const double* values, in
   return result;
 }
 
+TEST(Attention, AMaskHidesAScoreThatIsNaN) {
+  // As after masked_fill and a softmax, only the last key has weight.
+  Numbers keys(18, NAN);
+  Numbers mask(18, -INFINITY);
+  Numbers values(18, 1);
+  keys.back() = mask.back() = 0;
+  values.back() = 7;
+  const Literal axes = ints({-1, 0, 1, 2});
+  EXPECT_TRUE(gives("wick::fused_attention.out",
+                    {f32({1, 1, 1}, {1}), axes, f32({1, 18, 1}, keys), axes, f32({1, 18, 1}, values), axes,
+                     f32({18}, mask), 1.0, false, axes},
+                    f32({1, 1, 1}, {7})));
+}
+
 TEST(Attention, MatchesTheDefinitionAroundBlockSizes) {
   const struct {
     int32_t length, heads, key_heads, width, keys, start;
