@@ -1,5 +1,7 @@
 #include "kernels/fused/images.h"
 
+#include <algorithm>
+
 #include "kernels/core/checks.h"
 
 namespace wick::fused {
@@ -42,6 +44,13 @@ Status check_images(Context& ctx, const Tensor& input, const Window& window, int
   WICK_TRY(check_dtype(ctx, "input", input, DType::Float32));
   WICK_TRY(check_rank(ctx, "input", input, 4, 4));
   Shape shape = input.shape();
+  // So that a window's worth of padded lines can be counted, also in 32 bits.
+  constexpr uint64_t kLongestLine = SIZE_MAX / (2 * kMaxWindow + 2);
+  const uint64_t line = static_cast<uint64_t>(shape[3] + 2 * kMaxWindow) *
+                        std::max<uint64_t>(static_cast<uint64_t>(shape[1]), kPanel);
+  WICK_CHECK(ctx, line <= kLongestLine, InvalidArgument,
+             "the input has shape {}, so {} floats in a padded line, but the most is {}", shape, line,
+             kLongestLine);
   shape[1] = channels;
   WICK_TRY(slide(ctx, window.y, 2, shape));
   WICK_TRY(slide(ctx, window.x, 3, shape));
