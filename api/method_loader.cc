@@ -1,5 +1,7 @@
 #include "api/method_loader.h"
 
+#include <utility>
+
 #include "optimizer/decode.h"
 #include "optimizer/footprint.h"
 #include "optimizer/optimizer.h"
@@ -89,8 +91,14 @@ Status optimize_for_load(const ModelFiles& files, MethodInfo method, uint64_t me
   options.on_weights_read = [&](Bytes weights) { files.drop_pages(weights); };
   opt::Workshop workshop(options, diag);
   opt::OptimizedMethod result;
-  const std::vector<opt::Pass> passes = opt::passes_for(options);
-  WICK_TRY(opt::optimize(files.program(), method, passes, workshop, result));
+  const auto optimize = [&] {
+    const std::vector<opt::Pass> passes = opt::passes_for(options);
+    return opt::optimize(files.program(), method, passes, workshop, result);
+  };
+  Status status = optimize();
+  // Panels count against the limits on rewritten weights, and XNNPACK's copies do not.
+  if (status == Status::LimitExceeded && std::exchange(options.fuse, false)) status = optimize();
+  WICK_TRY(status);
   WICK_CHECK(diag, result.left_because.empty(), Unsupported, "{}", std::string_view(result.left_because));
   graph = std::move(result.graph);
   return Status::Ok;

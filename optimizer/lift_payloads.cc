@@ -30,6 +30,7 @@ void lift_payloads(const Program& program, const Options& options, Graph& graph)
   const Uses uses(graph);
   NamedData named_data(program, options.data_files);
   PayloadConstants constants;
+  constants.nibble_bytes_left = std::min(options.limits.delegate_bytes, options.limits.optimizer_bytes);
   // Any number of delegates can name one payload, and a node can become several.
   uint64_t room = options.limits.instructions / 8;
   std::vector<Node> nodes;

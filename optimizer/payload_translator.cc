@@ -219,11 +219,13 @@ class Translator {
     const Data& scales = weights.quantization.scales;
     const std::vector<int32_t> sizes = sizes_in(weights.shape, c_order(2));
     const int32_t groups = sizes[1] / weights.quantization.group_size;
+    if (weights.data.blob.bytes.size() > constants_.nibble_bytes_left) return {};
     const auto [entry, is_new] =
         constants_.nibbles.emplace(std::tuple(weights.data.blob.bytes.data(), scales.blob.bytes.data(),
                                               std::vector{sizes[0], sizes[1], groups}),
                                    kNoVar);
     if (is_new) {
+      constants_.nibble_bytes_left -= weights.data.blob.bytes.size();
       entry->second = graph_.add_constant(TensorType::in_c_order(DType::UInt8, {sizes[0], sizes[1] / 2}),
                                           unnamed(weights.data));
       graph_.add_constant(TensorType::in_c_order(DType::BFloat16, {sizes[0], groups}), unnamed(scales));

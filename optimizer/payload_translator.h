@@ -14,6 +14,8 @@ struct PayloadConstants {
   std::map<std::tuple<const void*, std::vector<int32_t>, DimOrder>, VarId> floats;
   /// The first of the weights, scales and sums of a 4-bit layer, by the bytes and sizes of the first two.
   std::map<std::tuple<const void*, const void*, std::vector<int32_t>>, VarId> nibbles;
+  /// The bytes of 4-bit weights that may yet be summed. Those of different layers can overlap in the file.
+  uint64_t nibble_bytes_left = 0;
 };
 
 /// Appends the kernel nodes that do what a delegate with this checked payload does. Returns false, and

@@ -1,6 +1,8 @@
 // The fused operators take the place of patterns, and give what the ATen kernels give for those.
 #include <cmath>
 
+#include <wick/module.h>
+
 #include "optimizer/panel_cache.h"
 #include "test/optimizer/harness.h"
 #include "test/optimizer/net.h"
@@ -62,6 +64,16 @@ TEST(Fusion, LeavesToXnnpackTheWeightsThatWouldPassTheMemoryLimit) {
   opt::Options options = fused();
   options.memory_limit = 65536;
   EXPECT_EQ(Optimized(net.file(), options).outline(), "[fully connected]");
+}
+
+TEST(Fusion, GivesWayToXnnpackAtTheLimitOnRewrittenWeights) {
+  const File file = read_fixture("mlp_xnnpack.pte");
+  ModuleOptions options;
+  options.limits.optimizer_bytes = 16;
+  EXPECT_TRUE(Module::from_buffer(file, options)->load_method("forward").ok());
+  opt::Options limited = fused();
+  limited.limits.delegate_bytes = 16;
+  EXPECT_EQ(Optimized(read_fixture("linear_4bit_xnnpack.pte"), limited).outline(), "delegate");
 }
 
 TEST(Fusion, SharesPanelsForAsLongAsAMethodUsesThem) {
