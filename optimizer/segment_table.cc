@@ -88,16 +88,12 @@ uint32_t SegmentTable::add_segment_once(const Data& data) {
   return entry->second;
 }
 
-uint32_t SegmentTable::add_constant(const Data& data) {
+uint32_t SegmentTable::add_constant(const Data& data, uint32_t alignment) {
   const auto [entry, is_new] =
       constant_indices_.emplace(identify(data), static_cast<uint32_t>(constant_offsets_.size()));
   if (!is_new) return entry->second;
   SegmentImage& segment = segments_[kConstantSegment];
-  // Panels of weights are read a cache line at a time.
-  constexpr size_t kCacheLine = 64;
-  const bool wants_line =
-      data.blob.bytes.size() % kCacheLine == 0 && data.blob.bytes.size() >= 64 * kCacheLine;
-  constant_offsets_.push_back(align_up(segment.size, wants_line ? kCacheLine : kAlignment));
+  constant_offsets_.push_back(align_up(segment.size, alignment));
   segment.pieces.push_back({constant_offsets_.back(), data});
   segment.size = constant_offsets_.back() + data.blob.bytes.size();
   return entry->second;

@@ -17,7 +17,7 @@ class SegmentTable {
   SegmentTable(const Program& source, Destination destination, const std::set<std::string>& spent);
 
   /// These return the data index for a tensor.
-  uint32_t add_constant(const Data& data);
+  uint32_t add_constant(const Data& data, uint32_t alignment);
   uint32_t add_state(const Data& data);
   /// Returns the segment's index.
   uint32_t add_payload(const Data& data) { return add_segment_once(data); }

@@ -27,6 +27,14 @@ Argument return_slot(const Node& node) {
   return results.size() == 1 ? results[0] : Argument::list(Kind::TensorList, std::move(results));
 }
 
+// Each row of a panel is read as one cache line.
+uint32_t alignment_of(const TensorType& type) {
+  constexpr int32_t kCacheLine = 64;
+  const bool may_be_panels =
+      type.dtype == DType::Float32 && type.rank() == 3 && type.sizes[2] == kCacheLine / 4;
+  return may_be_panels ? kCacheLine : kAlignment;
+}
+
 class MethodWriter {
  public:
   MethodWriter(const Graph& graph, Destination destination, SegmentTable& segments,
@@ -110,7 +118,8 @@ class MethodWriter {
     const bool is_named = has_bytes && var.role == Role::Constant && destination_ == Destination::Memory;
     uint32_t data_index = 0;
     if (has_bytes && !is_named)
-      data_index = var.role == Role::State ? segments_.add_state(var.data) : segments_.add_constant(var.data);
+      data_index = var.role == Role::State ? segments_.add_state(var.data)
+                                           : segments_.add_constant(var.data, alignment_of(var.type));
 
     Offset<fb::TensorExtras> extras;
     if (var.is_external || is_named) {
