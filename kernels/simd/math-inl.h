@@ -30,11 +30,16 @@ HWY_INLINE hn::Vec<D> polynomial(D d, [[maybe_unused]] hn::Vec<D> x, float first
 /// which costs a third of the speed. So it is told the instruction, and to keep the order.
 template <class V>
 HWY_INLINE void accumulate(V& sum, V a, V b) {
-#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+#if HWY_COMPILER_GCC_ACTUAL && ((HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2) || \
+                                (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON_WITHOUT_AES))
   auto raw = sum.raw;  // An element of an array as the operand would keep the array in memory.
   const auto left = a.raw;
   const auto right = b.raw;
+#if HWY_ARCH_X86_64
   asm volatile("vfmadd231ps %2, %1, %0" : "+v"(raw) : "v"(left), "v"(right));
+#else
+  asm volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(raw) : "w"(left), "w"(right));
+#endif
   sum.raw = raw;
 #else
   sum = hn::MulAdd(a, b, sum);
