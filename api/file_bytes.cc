@@ -34,6 +34,19 @@ Status system_failure(int code, Diagnostic& diag) {
   return WICK_FAIL(diag, IoError, "{}", std::strerror(code));
 }
 
+// Linux caches files in blocks of up to 2 MiB, and one touch maps a whole block that lies on such a boundary.
+// A few rows of an embedding table would then make all of it resident, so the file is moved off the boundary.
+void* map_off_huge_pages(int descriptor, int64_t offset, size_t size) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  constexpr size_t kLargestSmallPage = 65536;
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, offset);
+  const uint64_t start_of_file = reinterpret_cast<uintptr_t>(address) - static_cast<uint64_t>(offset);
+  if (address == MAP_FAILED || size < kHugePage || start_of_file % kHugePage != 0) return address;
+  munmap(address, size);
+  void* hint = static_cast<uint8_t*>(address) - kLargestSmallPage;
+  return mmap(hint, size, PROT_READ, MAP_PRIVATE, descriptor, offset);
+}
+
 }  // namespace
 
 Status FileBytes::open(const std::string& path, Diagnostic& diag) {
@@ -81,7 +94,7 @@ Status FileBytes::map(const FileRegion& region, Diagnostic& diag) {
   const bool is_addressable = region.length <= PTRDIFF_MAX - skipped;
   if (is_addressable) {
     const auto size = static_cast<size_t>(skipped + region.length);
-    void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, region.descriptor, region.offset - skipped);
+    void* address = map_off_huge_pages(region.descriptor, region.offset - skipped, size);
     if (address == MAP_FAILED && errno != ENOMEM) return Status::Ok;
     mapped_ = Mapping(address, size);
   }
