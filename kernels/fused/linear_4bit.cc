@@ -8,6 +8,7 @@
 #include "kernels/core/half.h"
 #include "kernels/core/parallel.h"
 #include "kernels/fused/panels.h"
+#include "kernels/quantized/affine.h"
 #include "kernels/reduction/fast_rows.h"
 
 namespace wick::fused {
@@ -36,11 +37,7 @@ RowEncoding encoding_of(const FastRows* fast, const float* row, size_t count) {
 
 void quantize(const FastRows* fast, const float* row, size_t count, const RowEncoding& encoding, int8_t* to) {
   const Rounding<float> rounding{1 / encoding.scale, 0, encoding.zero_point, -128, 127};
-  if (fast != nullptr) return fast->quantize(row, rounding, reinterpret_cast<uint8_t*>(to), count);
-  for (size_t i = 0; i < count; ++i) {
-    const float level = std::nearbyint(row[i] * rounding.factor) + rounding.after;
-    to[i] = static_cast<int8_t>(std::isnan(level) ? 0 : std::clamp(level, rounding.low, rounding.high));
-  }
+  (fast != nullptr ? fast->quantize : quantize_bytes)(row, rounding, reinterpret_cast<uint8_t*>(to), count);
 }
 
 void multiply_portably(const NibbleProduct& p) {
@@ -123,9 +120,8 @@ Status fused_linear_4bit(Context& ctx, const Tensor& input, const Tensor& weight
       ctx,
       scales.size(0) == columns && groups > 0 && terms % groups == 0 && takes_nibbles(terms, terms / groups),
       InvalidArgument,
-      "the weights have shape {} and the scales {}, but a row must have a multiple of 64 weights, in groups "
-      "of "
-      "32 or of a multiple of 64",
+      "the weights have shape {} and the scales {}, but a row must have a multiple of 64 weights, "
+      "in groups of 32 or of a multiple of 64",
       weights.shape(), scales.shape());
   WICK_TRY(check_floats(ctx, "weight_sums", weight_sums, columns));
   if (bias != nullptr) WICK_TRY(check_floats(ctx, "bias", *bias, columns));

@@ -8,13 +8,13 @@
 namespace wick::fused {
 namespace {
 
+using linear::even_block;
+
 // A block of the left operand stays in the second-level cache while the panels pass by it.
 constexpr size_t kBlockFloats = 49152;
 constexpr size_t kBlockTerms = 512;
 // Every loop's tile has this many rows, or a divisor of it.
 constexpr size_t kTileRows = 6;
-
-size_t even_share(size_t count, size_t most) { return divide_up(count, divide_up(count, most)); }
 
 }  // namespace
 
@@ -45,8 +45,8 @@ void multiply(const FusedLoops& loops, const PanelProduct& product) {
   // With one row nothing is read twice.
   if (product.segments * product.depth <= kBlockTerms || product.lines * product.rows == 1)
     return loops.multiply(product);
-  const size_t depth = even_share(product.depth, kBlockTerms);
-  const size_t segments = even_share(product.segments, std::max<size_t>(kBlockTerms / product.depth, 1));
+  const size_t depth = even_block(product.depth, kBlockTerms);
+  const size_t segments = even_block(product.segments, std::max<size_t>(kBlockTerms / product.depth, 1));
   PanelProduct block = product;
   for (size_t segment = 0; segment < product.segments; segment += segments) {
     block.segments = std::min(segments, product.segments - segment);
@@ -96,7 +96,7 @@ Parts::Part Parts::operator[](size_t index) const {
 
 void Layer::run(const Context& ctx) const {
   const auto terms = static_cast<size_t>(panels.size(1) - 1);
-  const Parts parts({rows, 1, columns, terms, even_share(terms, kBlockTerms)}, ctx.thread_count(), kTileRows);
+  const Parts parts({rows, 1, columns, terms, even_block(terms, kBlockTerms)}, ctx.thread_count(), kTileRows);
   parallel_for(ctx, parts.count(), parts.cost(), [&](size_t begin, size_t end, size_t /*thread*/) {
     for (size_t i = begin; i < end; ++i) {
       const Parts::Part part = parts[i];

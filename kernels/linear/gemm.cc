@@ -16,11 +16,6 @@ constexpr size_t kReservedColumns = 8;
 // With nothing to pack, blocks only keep the rows of `a` and `c` in the first-level cache.
 constexpr size_t kThinBlock = 2048;
 
-/// The size of the fewest equal blocks of at most `most` that cover `count`, as a multiple of `unit`.
-size_t even_block(size_t count, size_t most, size_t unit) {
-  return count <= most ? round_up(count, unit) : round_up(divide_up(count, divide_up(count, most)), unit);
-}
-
 bool is_thin(const Product& p) {
   return p.m <= kThinRows && (p.b.column_stride == 1 || (p.b.row_stride == 1 && p.a.column_stride == 1));
 }
@@ -108,7 +103,7 @@ void Gemm::run_part(const Context& ctx, const GemmTask& task, const Block& part,
   const Row b_buffer{dtype_, panels + panel_bytes() + a_bytes()};
   const bool in_place = reads_in_place(task);
   const size_t width = even_block(part.columns, in_place ? kThinBlock : width_, loops.panel_width);
-  const size_t depth = even_block(task.k, in_place ? kThinBlock : depth_, 1);
+  const size_t depth = even_block(task.k, in_place ? kThinBlock : depth_);
 
   Product block = task;
   block.m = part.rows;

@@ -19,6 +19,11 @@ constexpr size_t divide_up(size_t count, size_t unit) { return (count + unit - 1
 constexpr size_t round_up(size_t count, size_t unit) { return divide_up(count, unit) * unit; }
 constexpr ptrdiff_t as_offset(size_t count) { return static_cast<ptrdiff_t>(count); }
 
+/// The size of the fewest equal blocks of at most `most` that cover `count`, as a multiple of `unit`.
+constexpr size_t even_block(size_t count, size_t most, size_t unit = 1) {
+  return round_up(count <= most ? count : divide_up(count, divide_up(count, most)), unit);
+}
+
 /// Strides are in elements, and may be 0.
 struct Matrix {
   DType dtype = DType::Float32;
