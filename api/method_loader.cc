@@ -91,14 +91,7 @@ Status optimize_for_load(const ModelFiles& files, MethodInfo method, uint64_t me
   options.on_weights_read = [&](Bytes weights) { files.drop_pages(weights); };
   opt::Workshop workshop(options, diag);
   opt::OptimizedMethod result;
-  const auto optimize = [&] {
-    const std::vector<opt::Pass> passes = opt::passes_for(options);
-    return opt::optimize(files.program(), method, passes, workshop, result);
-  };
-  Status status = optimize();
-  // Panels count against the limits on rewritten weights, and XNNPACK's copies do not.
-  if (status == Status::LimitExceeded && std::exchange(options.fuse, false)) status = optimize();
-  WICK_TRY(status);
+  WICK_TRY(opt::optimize(files.program(), method, workshop, result));
   WICK_CHECK(diag, result.left_because.empty(), Unsupported, "{}", std::string_view(result.left_because));
   graph = std::move(result.graph);
   return Status::Ok;

@@ -16,14 +16,13 @@ namespace {
 Status optimize_methods(const ModelFiles& files, const opt::Options& options,
                         std::vector<opt::OptimizedMethod>& methods, std::string& report, Diagnostic& diag) {
   const Program& program = files.program();
-  const std::vector<opt::Pass> passes = opt::passes_for(options);
   opt::Workshop workshop(options, diag);
   NamedData named_data(program, files.data_files());
   for (size_t i = 0; i < program.method_count(); ++i) {
     opt::OptimizedMethod& method = methods.emplace_back();
     WICK_TRY(opt::decode(program, program.method(i), {}, options.custom_operators, method.graph, diag));
     const opt::Footprint before = opt::footprint_of(method.graph, named_data);
-    WICK_TRY(opt::optimize(program, program.method(i), passes, workshop, method));
+    WICK_TRY(opt::optimize(program, program.method(i), workshop, method));
     report += describe_change(before, opt::footprint_of(method.graph, named_data), method);
   }
   return Status::Ok;

@@ -127,4 +127,16 @@ Status optimize(const Program& program, MethodInfo method, Span<const Pass> pass
   return check_limit(footprint_of(result.graph, named_data), options.memory_limit, diag);
 }
 
+Status optimize(const Program& program, MethodInfo method, Workshop& workshop, OptimizedMethod& result) {
+  std::vector<Pass> passes = passes_for(workshop.options());
+  const Status status = optimize(program, method, passes, workshop, result);
+  if (status != Status::LimitExceeded || !workshop.options().fuse) return status;
+  // Panels count against the limits on rewritten weights, and XNNPACK's copies do not.
+  Options unfused = workshop.options();
+  unfused.fuse = false;
+  passes = passes_for(unfused);
+  Workshop second(unfused, workshop);
+  return optimize(program, method, passes, second, result);
+}
+
 }  // namespace wick::opt

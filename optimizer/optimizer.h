@@ -35,5 +35,7 @@ struct OptimizedMethod {
 /// Fails with LimitExceeded only if the memory limit or Limits::optimizer_bytes is in the way.
 Status optimize(const Program& program, MethodInfo method, Span<const Pass> passes, Workshop& workshop,
                 OptimizedMethod& result);
+/// With the passes that the options call for. If a limit is in the way of fusing, it does without.
+Status optimize(const Program& program, MethodInfo method, Workshop& workshop, OptimizedMethod& result);
 
 }  // namespace wick::opt

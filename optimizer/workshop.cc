@@ -9,11 +9,12 @@
 namespace wick::opt {
 
 Status Workshop::allocate(uint64_t bytes, Data& data) {
-  WICK_CHECK(*this, is_within_memory_limit(bytes), LimitExceeded,
+  const uint64_t total = saturating_add(*allocated_, bytes);
+  WICK_CHECK(*this, options_.memory_limit == 0 || total <= options_.memory_limit, LimitExceeded,
              "optimizing needs at least {} bytes for rewritten weights, but the memory limit is {}.\n"
              "Raise the limit, or run the model as it is.",
-             *allocated_ + bytes, options_.memory_limit);
-  WICK_CHECK_LIMIT(*this, options_.limits, optimizer_bytes, *allocated_ + bytes,
+             total, options_.memory_limit);
+  WICK_CHECK_LIMIT(*this, options_.limits, optimizer_bytes, total,
                    "optimizing needs at least {} bytes for rewritten weights");
   static constexpr std::align_val_t kCacheLine{64};
   void* memory = bytes < SIZE_MAX / 2

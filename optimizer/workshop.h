@@ -12,15 +12,15 @@ namespace wick::opt {
 class Workshop {
  public:
   Workshop(const Options& options, Diagnostic& diag) : options_(options), diag_(diag) {}
+  /// With other options, and one count of the memory in use.
+  Workshop(const Options& options, const Workshop& other)
+      : options_(options), diag_(other.diag_), allocated_(other.allocated_) {}
 
   const Options& options() const { return options_; }
 
   /// Uninitialised memory for a new constant. It counts against the limit until its last copy is gone.
   Status allocate(uint64_t bytes, Data& data);
   Status allocate(const TensorType& type, Data& data) { return allocate(type.nbytes(), data); }
-  bool is_within_memory_limit(uint64_t more_bytes) const {
-    return options_.memory_limit == 0 || saturating_add(*allocated_, more_bytes) <= options_.memory_limit;
-  }
   static void* writable(const Data& data) { return const_cast<uint8_t*>(data.blob.bytes.data()); }
 
   /// Says that a constant's bytes have been read. If nothing else needs them, `is_last_use` frees them.

@@ -96,9 +96,7 @@ Status pack_weights(Graph& graph, Workshop& workshop, std::vector<Layer>& layers
     }
     layer.panels = entry->second;
   }
-  // XNNPACK's copy of the weights does not count against that limit, so the model can still run there.
-  if (!workshop.is_within_memory_limit(total)) layers.clear();
-  if (layers.empty() || firsts.empty()) return Status::Ok;
+  if (firsts.empty()) return Status::Ok;
 
   Data block;
   WICK_TRY(workshop.allocate(total, block));

@@ -47,8 +47,7 @@ void optimize_and_save(const Program& program, MethodInfo method, const Method* 
   Diagnostic diag(message);
   opt::Workshop workshop(options, diag);
   opt::OptimizedMethod optimized;
-  const std::vector<opt::Pass> passes = opt::passes_for(options);
-  Status status = explained(opt::optimize(program, method, passes, workshop, optimized), diag);
+  Status status = explained(opt::optimize(program, method, workshop, optimized), diag);
   const bool is_excused = is_a_limit(status) || (options.for_executorch && status == Status::Unsupported);
   require(status == Status::Ok || as_is == nullptr || is_excused, "what runs can be optimized", message);
   if (status != Status::Ok) return;

@@ -58,11 +58,14 @@ TEST(Fusion, SavesALiftedPayloadsWeightsOnce) {
   EXPECT_LT(Optimized(delegated, fused()).file().size(), delegated.size() * 5 / 4);
 }
 
-TEST(Fusion, LeavesToXnnpackTheWeightsThatWouldPassTheMemoryLimit) {
+TEST(Fusion, LeavesToXnnpackTheWeightsThatWouldPassALimit) {
   Net net;
   net.output(net.linear(net.input({1, 256}), net.weights({256, 256})));
   opt::Options options = fused();
   options.memory_limit = 65536;
+  EXPECT_EQ(Optimized(net.file(), options).outline(), "[fully connected]");
+  options = fused();
+  options.limits.optimizer_bytes = 65536;
   EXPECT_EQ(Optimized(net.file(), options).outline(), "[fully connected]");
 }
 
@@ -83,16 +86,15 @@ TEST(Fusion, SharesPanelsForAsLongAsAMethodUsesThem) {
   options.panel_cache = &cache;
   Diagnostic diag;
   opt::Workshop workshop(options, diag);
-  const std::vector<opt::Pass> passes = opt::passes_for(options);
   std::vector<opt::OptimizedMethod> methods(2);
   for (opt::OptimizedMethod& method : methods)
-    ASSERT_EQ(opt::optimize(model.program, model.program.method(0), passes, workshop, method), Status::Ok);
+    ASSERT_EQ(opt::optimize(model.program, model.program.method(0), workshop, method), Status::Ok);
   const auto first_panels = [](const opt::Graph& graph) {
     return graph.vars[graph.nodes[0].args[1].var].data.blob.bytes.data();
   };
   EXPECT_EQ(first_panels(methods[0].graph), first_panels(methods[1].graph));
   methods.clear();
-  ASSERT_EQ(opt::optimize(model.program, model.program.method(0), passes, workshop, methods.emplace_back()),
+  ASSERT_EQ(opt::optimize(model.program, model.program.method(0), workshop, methods.emplace_back()),
             Status::Ok);
   EXPECT_TRUE(runs_alike(model.bytes, file_of(model.program, {&methods[0].graph}), {{{2, 8}}}));
 }

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -31,9 +32,9 @@ opt::Options for_executorch();
 
 /// Every method of a file, optimized with the verifier after each pass.
 struct Optimized {
-  explicit Optimized(File file, const opt::Options& options = {})
-      : Optimized(std::move(file), options, opt::passes_for(options)) {}
-  Optimized(File file, const opt::Options& options, const std::vector<opt::Pass>& passes);
+  /// Without `passes`, it runs those that the options call for.
+  explicit Optimized(File file, const opt::Options& options = {},
+                     const std::optional<std::vector<opt::Pass>>& passes = {});
 
   const opt::Graph& graph() const { return methods.front().graph; }
   /// The first method's nodes but for views and sizes, like "relu [Conv Add] cat", with delegates in
