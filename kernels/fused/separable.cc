@@ -15,6 +15,11 @@ namespace {
 constexpr size_t kBandFloats = 40960;
 constexpr size_t kPaddedFloats = 6144;
 
+// Far more than any scratch can be, and a few such counts add up without wrapping.
+uint64_t capped_product(uint64_t floats, uint64_t times) {
+  return std::min(floats, (uint64_t{1} << 61) / times) * times;
+}
+
 struct Stages {
   const Tensor* expansion;  ///< May be null.
   const Tensor* filters;
@@ -50,11 +55,12 @@ class Separable {
   }
 
   uint64_t thread_floats() const {
-    return padded_floats() + kept_floats() * (by_lines_ ? panels_ : 1) +
+    return padded_floats() + capped_product(kept_floats(), by_lines_ ? panels_ : 1) +
            (projects_bands() ? uint64_t{band_} * out_.width * channels_ : 0);
   }
   uint64_t shared_floats() const {
-    return stages_.projection != nullptr && !by_lines_ ? uint64_t{out_.count} * out_.pixels() * channels_ : 0;
+    const bool is_shared = stages_.projection != nullptr && !by_lines_;
+    return is_shared ? capped_product(uint64_t{out_.count} * out_.pixels(), channels_) : 0;
   }
 
   void run(const Context& ctx, const Images& images, const ThreadScratch& scratch) const {
@@ -177,7 +183,10 @@ class Separable {
   size_t share_, band_;  // The lines of the result in one task, and in one band.
 };
 
-Status check_stage(Context& ctx, const char* name, const Tensor* panels, int64_t inputs, int64_t outputs) {
+Status check_stage(Context& ctx, const char* name, const Tensor* panels, int64_t inputs, int64_t outputs,
+                   const Activation& activation) {
+  WICK_CHECK(ctx, panels != nullptr || (activation.curve == Curve::None && !activation.clamps()),
+             InvalidArgument, "it has no {}, but an activation for one", name);
   size_t terms = 0;
   if (panels != nullptr) WICK_TRY(check_panels(ctx, name, *panels, outputs, terms));
   const int64_t taken = panels != nullptr ? static_cast<int64_t>(terms) : outputs;
@@ -199,9 +208,10 @@ Status fused_separable(Context& ctx, const Tensor& input, const Tensor* expansio
   WICK_TRY(read_activation(ctx, filter_curve, filter_min, filter_max, activations[1]));
   WICK_TRY(read_activation(ctx, curve, min, max, activations[2]));
   WICK_TRY(check_rank(ctx, "input", input, 4, 4));
-  WICK_TRY(check_stage(ctx, "expansion", expansion, input.size(1), channels));
-  WICK_TRY(check_stage(ctx, "filter", &filters, int64_t{window.y.kernel} * window.x.kernel, channels));
-  WICK_TRY(check_stage(ctx, "projection", projection, channels, out_channels));
+  WICK_TRY(check_stage(ctx, "expansion", expansion, input.size(1), channels, activations[0]));
+  WICK_TRY(check_stage(ctx, "filter", &filters, int64_t{window.y.kernel} * window.x.kernel, channels,
+                       activations[1]));
+  WICK_TRY(check_stage(ctx, "projection", projection, channels, out_channels, activations[2]));
   WICK_CHECK(ctx, residual == nullptr || projection != nullptr, InvalidArgument,
              "it has a residual, but no projection");
   WICK_TRY(check_images(ctx, input, window, out_channels, residual, out));

@@ -21,6 +21,7 @@ struct Axes {
   }
 
   Places places(const Tensor& tensor) const {
+    if (tensor.numel() == 0) return {};  // Its data may be null.
     const Strides strides = tensor.strides();
     const auto step = [&](int dim) {
       return dim < 0 ? 0 : static_cast<size_t>(strides[static_cast<size_t>(dim)]);
@@ -76,22 +77,23 @@ struct FusedAttention {
     const size_t heads = of_query.size(*query, kHead);
     Places out_places = of_out.places(*out);
     if (of_out.dims[kBatch] < 0) out_places.batch_step = heads * out_places.head_step;
-    return {of_query.size(*query, kBatch),
-            heads,
-            of_key.size(*key, kHead),
-            of_query.size(*query, kPosition),
-            of_key.size(*key, kPosition),
-            of_query.size(*query, kElement),
-            of_value.size(*value, kElement),
-            {query, nullptr, nullptr, of_query.places(*query)},
-            {key, nullptr, nullptr, of_key.places(*key)},
-            {value, nullptr, nullptr, of_value.places(*value)},
-            {mask, nullptr, nullptr, mask != nullptr ? broadcast_places(*mask) : Places()},
-            out,
-            out_places,
-            scale,
-            0,
-            empty_row};
+    return {
+        of_query.size(*query, kBatch),
+        heads,
+        of_key.size(*key, kHead),
+        of_query.size(*query, kPosition),
+        of_key.size(*key, kPosition),
+        of_query.size(*query, kElement),
+        of_value.size(*value, kElement),
+        {query, nullptr, nullptr, of_query.places(*query)},
+        {key, nullptr, nullptr, of_key.places(*key)},
+        {value, nullptr, nullptr, of_value.places(*value)},
+        {mask, nullptr, nullptr, mask != nullptr && mask->numel() > 0 ? broadcast_places(*mask) : Places()},
+        out,
+        out_places,
+        scale,
+        0,
+        empty_row};
   }
 };
 

@@ -94,6 +94,30 @@ TEST(Limits, CoverScratchAndTheOptimizer) {
               HasSubstr("8 bytes for rewritten weights, but the limit is 7"));
 }
 
+TEST(Limits, CoverScratchThatWouldWrapIn64Bits) {
+  if (sizeof(size_t) < 8) GTEST_SKIP() << "The tensors need 43 GiB of addresses.";
+  constexpr int32_t kChannels = 33'826'816;
+  P p;
+  const auto number = [&](double value) { return p.literal(Kind::Int, value); };
+  const auto numbers = [&](const std::vector<double>& values) {
+    Slots members;
+    for (const double value : values) members.push_back(number(value));
+    return p.list(Kind::IntList, members);
+  };
+  const int curve = p.literal(Kind::String);
+  p[curve].text = "none";
+  const int low = p.literal(Kind::Double, 0);
+  const int high = p.literal(Kind::Double, 6);
+  const int y = p.output(p.planned({1, 1, 8, 8'419'336}));
+  Slots args{p.planned({1, 1, 1, 2'146'930'439}), p.planned({kChannels / 16, 2, 16}), curve, low, high};
+  args.insert(args.end(), {p.planned({kChannels / 16, 256, 16}), number(kChannels), numbers({255, 1}),
+                           numbers({1, 255}), numbers({255, 0, 6, 0}), curve, low, high});
+  args.insert(args.end(),
+              {p.planned({1, kChannels + 1, 16}), number(1), p.literal(Kind::None), curve, low, high, y, y});
+  p.call("wick::fused_separable.out", args);
+  EXPECT_THAT(load_and_run(p.build(), {}, false).message(), HasSubstr("bytes of scratch"));
+}
+
 // A sanitizer reserves terabytes of addresses. qemu-user ignores a cap on them by itself.
 void cap_this_process() {
   constexpr rlimit kSeconds{20, 20};

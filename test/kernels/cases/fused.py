@@ -162,19 +162,10 @@ check(
     separable, eighths(1, 2, 7, 6), panels(4, 2), "hardswish", -INF, INF, panels(4, 10), 4,
     [2, 5], [3, 2], [1, 2, 0, 1], "hardswish", -INF, INF, None, 4, *NO_STAGE,
 )  # fmt: skip
-refuses(
-    separable,
-    "has 2 inputs",
-    eighths(1, 2, 1, 1),
-    *NO_STAGE,
-    panels(1, 9),
-    1,
-    *SAME,
-    *PLAIN,
-    None,
-    1,
-    *NO_STAGE,
-)
+FILTER = (panels(1, 9), 1, *SAME, *PLAIN)
+refuses(separable, "has 2 inputs", eighths(1, 2, 1, 1), *NO_STAGE, *FILTER, None, 1, *NO_STAGE)
+refuses(separable, "no expansion", eighths(1, 1, 1, 1), None, *RELU6, *FILTER, None, 1, *NO_STAGE)
+refuses(separable, "no projection", eighths(1, 1, 1, 1), *NO_STAGE, *FILTER, None, 1, None, *RELU6)
 
 IN_ORDER, BY_POSITION, MERGED = [0, 1, 2, 3], [0, 2, 1, 3], [-1, 0, 1, 2]
 HIDDEN = torch.tensor([[0, -INF, -INF], [-INF, -INF, -INF], [0.5, 0, -INF]])
