@@ -90,6 +90,22 @@ void delegates(ProgramBuilder& p, int n) {
   p.output(x);
 }
 
+// A payload that grows with the number of its calls.
+void delegate_calls(ProgramBuilder& p, int n) {
+  xnn::Graph graph;
+  const xnn::Id input = graph.add(xnn::input(0, xnn::Type::F32, {4}));
+  graph.add(xnn::NodeKind::Abs, {input}, graph.add(xnn::output(1, xnn::Type::F32, {4})));
+  for (int i = 0; i < n; ++i) graph.add(xnn::internal(xnn::Type::F32, {4}));
+  int x = p.planned({4});
+  p.delegate("XnnpackBackend", xnn::write_payload(graph), false, {p.input(p.planned({4})), x});
+  for (int i = 0; i < n; ++i) {
+    const int y = p.planned({4});
+    p.instructions.push_back({ProgramBuilder::Step::Delegate, 0, {x, y}});
+    x = y;
+  }
+  p.output(x);
+}
+
 void named_data(ProgramBuilder& p, int n) {
   int x = p.input(p.planned({4}));
   for (int i = 0; i < n; ++i) x = add_unary(p, "aten::atan.out", add_sum(p, x, add_named_weight(p, p)));
@@ -121,6 +137,7 @@ constexpr struct Case {
     {"methods", methods, 300},
     {"operators", operators, 2000},
     {"delegates", delegates, 300},
+    {"delegate_calls", delegate_calls, 1000},
     {"named_data", named_data, 1000},
     {"inputs", inputs, 1000},
     {"channels_last", channels_last, 2000},

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include <wick/xnnpack.h>
@@ -64,13 +65,17 @@ Status mark_kernel(const Graph& graph, Node& node, std::unordered_map<VarId, Var
   return Status::Ok;
 }
 
+// By a payload's first byte and size, as any number of calls can name one.
+using OutputsOfPayloads = std::map<std::pair<const void*, size_t>, std::vector<uint32_t>>;
+
 // Only the payload tells a delegate's outputs from the static views among its inputs.
-Status mark_delegate(Node& node, Diagnostic& diag) {
+Status mark_delegate(Node& node, OutputsOfPayloads& known, Diagnostic& diag) {
   const std::string_view backend = text_of(node.exported_delegate->backend());
   WICK_CHECK(diag, backend == xnnpack_backend().id, Unsupported, "it is for the backend '{}'", backend);
-  std::vector<uint32_t> outputs;
-  WICK_TRY(xnn::read_output_arguments(node.exported_payload, outputs, diag));
-  for (const uint32_t index : outputs) {
+  const Bytes payload = node.exported_payload.bytes;
+  const auto [outputs, is_new] = known.try_emplace({payload.data(), payload.size()});
+  if (is_new) WICK_TRY(xnn::read_output_arguments(node.exported_payload, outputs->second, diag));
+  for (const uint32_t index : outputs->second) {
     WICK_CHECK(diag, index < node.args.size() && node.args[index].kind == Kind::Tensor, InvalidProgram,
                "its output, argument {}, is not a tensor", index);
     node.args[index].access = Access::Write;
@@ -79,10 +84,10 @@ Status mark_delegate(Node& node, Diagnostic& diag) {
 }
 
 Status mark_node(const Graph& graph, Node& node, std::unordered_map<VarId, VarId>& renamed,
-                 Diagnostic& diag) {
+                 OutputsOfPayloads& outputs, Diagnostic& diag) {
   WICK_CHECK(diag, node.kind != NodeKind::Free, Unsupported, "it manages memory by itself");
   if (node.kind == NodeKind::Kernel) return mark_kernel(graph, node, renamed, diag);
-  if (node.kind == NodeKind::Delegate) return mark_delegate(node, diag);
+  if (node.kind == NodeKind::Delegate) return mark_delegate(node, outputs, diag);
   if (node.kind == NodeKind::Move) {
     WICK_CHECK(diag, (node.args[0].kind == Kind::Tensor) == (node.args[1].kind == Kind::Tensor), Unsupported,
                "it moves between a tensor and a number");
@@ -106,9 +111,10 @@ Status mark_accesses(Graph& graph, Diagnostic& diag) {
   // A branch or a loop has two moves into a slot. Checking a plan takes time in their square.
   constexpr uint32_t kMaxMoves = 64;
   std::unordered_map<VarId, uint32_t> moves_into;
+  OutputsOfPayloads outputs;
   for (Node& node : graph.nodes) {
     if (!renamed.empty()) std::for_each(node.args.begin(), node.args.end(), rename);
-    WICK_TRY_AT(diag, mark_node(graph, node, renamed, diag), "{}: ", node.name());
+    WICK_TRY_AT(diag, mark_node(graph, node, renamed, outputs, diag), "{}: ", node.name());
     WICK_CHECK(diag, node.kind != NodeKind::Move || ++moves_into[node.args[1].var] <= kMaxMoves, Unsupported,
                "it has more than {} moves into one slot", kMaxMoves);
   }

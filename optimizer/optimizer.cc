@@ -54,8 +54,7 @@ Status improve(const Program& program, Span<const Pass> passes, Workshop& worksh
                                         [](const Node& node) { return node.kind == NodeKind::JumpIfFalse; });
   Verifier verifier;
   Status status = lift(method.graph, diag);
-  if (status == Status::Ok && workshop.options().fuse)
-    lift_payloads(program, workshop.options(), method.graph);
+  if (status == Status::Ok && workshop.options().fuse) lift_payloads(program, workshop, method.graph);
   const std::vector<Node>& nodes = method.graph.nodes;
   if (workshop.options().skips_single_delegate && nodes.size() == 1 && nodes[0].kind == NodeKind::Delegate) {
     method.left_because = "it is a single delegate";

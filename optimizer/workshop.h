@@ -26,12 +26,16 @@ class Workshop {
   /// Says that a constant's bytes have been read. If nothing else needs them, `is_last_use` frees them.
   void done_reading(Var& constant, bool is_last_use) const;
 
+  /// The nodes and values of payloads that may still be lifted. It is for all methods, as the limit is.
+  uint64_t& room_for_lifting() { return room_for_lifting_; }
+
   friend Diagnostic& diagnostic_of(Workshop& workshop) { return workshop.diag_; }
 
  private:
   const Options& options_;
   Diagnostic& diag_;
   std::shared_ptr<uint64_t> allocated_ = std::make_shared<uint64_t>(0);
+  uint64_t room_for_lifting_ = options_.limits.instructions / 8;  // A node can become several instructions.
 };
 
 }  // namespace wick::opt
