@@ -88,8 +88,8 @@ class Tracer {
     const std::vector<int32_t>& sizes = m_.type(operand_.var).sizes;
     const std::vector<int32_t>& repeated = m_.type(base).sizes;
     return tracing_.may_share_heads && sizes.size() == 4 && operand_.dims == std::array{0, 1, 2, 3} &&
-           repeated.size() == 5 && repeated[0] == sizes[0] && hold_same_matrices(m_, operand_.var, base) &&
-           skip_repeated_heads(m_, anchor_, base, operand_);
+           repeated.size() == 5 && hold_same_matrices(m_, operand_.var, base) &&
+           have_same_batch(m_, operand_.var, base) && skip_repeated_heads(m_, anchor_, base, operand_);
   }
 
   const Matcher& m_;

@@ -102,6 +102,7 @@ class AttentionMatch {
 
   bool match_product(VarId scores) {
     scale_ = 1;
+    unmasked_ = scores;
     const VarId product = m_.are_alike(scores, scores_) ? skip_to_source(scores, &scale_) : kNoVar;
     first_product_ = made_by(product, "aten::bmm.out");
     // The scores of PyTorch's attention are also read to find the empty rows.
@@ -141,9 +142,8 @@ class AttentionMatch {
   bool has_batch() const { return m_.type(scores_).rank() == 4; }
   bool is_split_like_scores(VarId split, VarId merged) const {
     const std::vector<int32_t>& sizes = m_.type(split).sizes;
-    return has_batch() && sizes.size() == 4 &&
-           std::equal(sizes.begin(), sizes.begin() + 2, m_.type(scores_).sizes.begin()) &&
-           hold_same_matrices(m_, split, merged);
+    return has_batch() && sizes.size() == 4 && sizes[1] == m_.type(scores_).sizes[1] &&
+           hold_same_matrices(m_, split, merged) && have_same_batch(m_, split, unmasked_);
   }
 
   // `merged` is an operand of a product: [batch * heads, rows, columns].
@@ -156,7 +156,7 @@ class AttentionMatch {
     AttentionOperand found{base, {0, 1, 2, 3}};
     const bool is_split = is_split_like_scores(base, merged) ||
                           (tracing.may_share_heads && has_batch() && m_.type(base).rank() == 5 &&
-                           m_.type(base).sizes[0] == scores[0] && hold_same_matrices(m_, base, merged) &&
+                           hold_same_matrices(m_, base, merged) && have_same_batch(m_, base, unmasked_) &&
                            skip_repeated_heads(m_, anchor_, base, found));
     if (!is_split && (!has_batch() || scores[0] == 1)) {
       found = {merged, {-1, 0, 1, 2}};
@@ -200,6 +200,7 @@ class AttentionMatch {
   const Node& anchor_;
   const Node* first_product_ = nullptr;
   VarId scores_ = kNoVar;  // The input of the softmax.
+  VarId unmasked_ = kNoVar;
   VarId mask_ = kNoVar;
   VarId hidden_ = kNoVar;  // A mask of bools.
   double scale_ = 1;

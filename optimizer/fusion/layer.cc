@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "kernels/fused/images.h"
+#include "optimizer/fusion/sizes.h"
 #include "optimizer/patterns.h"
 #include "optimizer/weights.h"
 
@@ -107,6 +108,10 @@ class LayerFinder {
       if ((*pads)[i] < 0 || (*pads)[i] > room) return;
       if (i < 4) padding[kPlaceOf[i]] += (*pads)[i];
     }
+    // A dynamic image can be empty. The fused operators refuse it, even if its padding alone fills a window.
+    for (size_t axis = 0; axis < 2 && source.dynamic; ++axis) {
+      if (padding[axis] + padding[axis + 2] >= layer.kernel_size[axis]) return;
+    }
     layer.padding = std::move(padding);
     layer.input = pad->args[0].var;
     layer.first = pad;
@@ -165,6 +170,12 @@ class LayerFinder {
     return fits ? found->second.last : nullptr;
   }
 
+  bool ends_in_channels(VarId result, const Layer& layer) const {
+    const size_t rank = m_.type(result).rank();
+    return result == layer.product->sole_result() ||
+           (rank > 0 && size_of(m_, result, rank - 1) == Size{kNoVar, layer.channels});
+  }
+
   bool take_sum(Layer& layer, const Node& sum, VarId result) {
     if (!is_plain_sum(sum) || layer.kind == Layer::Kind::Depthwise ||
         !m_.are_alike(result, sum.sole_result()) || !can_end_at(sum, layer) || sums_.count(&sum) > 0) {
@@ -174,7 +185,7 @@ class LayerFinder {
     const TensorType& type = m_.type(result);
     const bool is_linear = layer.kind == Layer::Kind::Linear;
     if (is_linear && layer.weights.bias == kNoVar && is_row_of(other, layer.channels) &&
-        type.sizes.back() == layer.channels && layer.channels > 1) {
+        ends_in_channels(result, layer) && layer.channels > 1) {
       layer.weights.bias = other;
     } else if (layer.residual == kNoVar && m_.are_alike(result, other) && !type.dynamic &&
                !m_.type(layer.product->sole_result()).dynamic &&

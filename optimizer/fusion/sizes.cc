@@ -52,10 +52,10 @@ bool step_back(const Matcher& m, Size& size) {
   return (is_plain_copy(*node) || node->is("aten::_softmax.out")) && move_to(node->args[0].var, dim);
 }
 
-// The number of matrices, if it is a literal; else 0.
-int64_t stack_height(const Matcher& m, VarId id) {
+// The number of matrices along the dimensions from `first` on, if it is a literal; else 0.
+int64_t stack_height(const Matcher& m, VarId id, size_t first = 0) {
   Shape leading;
-  for (size_t dim = 0; dim + 2 < m.type(id).rank(); ++dim) {
+  for (size_t dim = first; dim + 2 < m.type(id).rank(); ++dim) {
     const Size size = size_of(m, id, dim);
     leading.push_back(size.is_literal() ? size.number : 0);
   }
@@ -89,6 +89,14 @@ bool hold_same_matrices(const Matcher& matcher, VarId a, VarId b) {
   }
   return equal == 2 ||
          (equal == 1 && stack_height(matcher, a) > 0 && stack_height(matcher, a) == stack_height(matcher, b));
+}
+
+bool have_same_batch(const Matcher& matcher, VarId a, VarId b) {
+  const int32_t bound = matcher.type(a).sizes[0];
+  if (bound != matcher.type(b).sizes[0]) return false;
+  const int64_t heads = stack_height(matcher, a, 1);
+  return bound == 1 || size_of(matcher, a, 0) == size_of(matcher, b, 0) ||
+         (heads > 0 && heads == stack_height(matcher, b, 1));
 }
 
 }  // namespace wick::opt

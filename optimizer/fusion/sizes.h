@@ -20,5 +20,7 @@ Size size_of(const Matcher& matcher, VarId tensor, size_t dim);
 
 /// For a view and its base: whether both are stacks of the same matrices.
 bool hold_same_matrices(const Matcher& matcher, VarId a, VarId b);
+/// For two stacks of as many matrices: whether their first dimensions are equal.
+bool have_same_batch(const Matcher& matcher, VarId a, VarId b);
 
 }  // namespace wick::opt

@@ -182,6 +182,43 @@ TEST(Fusion, LeavesADynamicSumThatMayBroadcast) {
   EXPECT_TRUE(runs_alike(net.file(), net.file(), {{{4, 3}, {1, 3}}, {{1, 3}, {4, 3}}}));
 }
 
+TEST(Fusion, TellsSizesApartWhoseBoundsAreEqual) {
+  Net attention;
+  const VarId x = attention.view(attention.input({4, 4, 3, 3}, true), {-1, 3, 3});
+  const VarId scores = attention.view(product(attention, x, x), {-1, 4, 3, 3});
+  const VarId result = product(attention, attention.view(softmax(attention, scores), {-1, 3, 3}), x);
+  attention.output(attention.apply("aten::permute_copy.out",
+                                   {tensor(attention.view(result, {4, -1, 3, 3})), ints({0, 2, 1, 3})}));
+  EXPECT_TRUE(runs_alike(attention.file(), attention.file(), {{{4, 4, 3, 3}}, {{2, 4, 3, 3}}}));
+
+  Net layer;
+  const VarId y =
+      layer.apply("aten::mm.out", {tensor(layer.input({8, 3}, true)), tensor(layer.weights({3, 8}))});
+  layer.output(sum(layer, layer.view(y, {8, -1}), layer.weights({8})));
+  EXPECT_TRUE(runs_alike(layer.file(), layer.file(), {{{8, 3}}, {{1, 3}}}));
+}
+
+TEST(Fusion, ConvolvesThePaddingOfAnEmptyImage) {
+  Net net;
+  const VarId padded =
+      net.apply("aten::constant_pad_nd.out", {tensor(net.input({1, 2, 3, 4}, true)), ints({2, 2}), real(0)});
+  net.output(net.convolution(padded, net.weights({2, 2, 1, 3})));
+  EXPECT_TRUE(runs_alike(net.file(), net.file(), {{{1, 2, 3, 4}}, {{1, 2, 3, 0}}}));
+}
+
+TEST(Fusion, LiftsNoMoreInAllMethodsThanTheLimitHasRoomFor) {
+  const Model model(read_fixture("mlp_xnnpack.pte"));
+  opt::Options options = fused();
+  options.limits.instructions = 8;
+  Diagnostic diag;
+  opt::Workshop workshop(options, diag);
+  for (const opt::NodeKind kind : {opt::NodeKind::Kernel, opt::NodeKind::Delegate}) {
+    opt::OptimizedMethod method;
+    ASSERT_EQ(opt::optimize(model.program, model.program.method(0), workshop, method), Status::Ok);
+    EXPECT_EQ(method.graph.nodes[0].kind, kind);
+  }
+}
+
 TEST(Fusion, KeepsTheShapeThatAViewGivesAnEmptyResult) {
   Net net;
   const VarId x = net.input({2, 0, 8}, true);

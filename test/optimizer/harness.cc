@@ -74,16 +74,15 @@ opt::Options for_executorch() {
   return options;
 }
 
-Optimized::Optimized(File file, const opt::Options& options,
-                     const std::optional<std::vector<opt::Pass>>& passes)
-    : source(std::move(file)) {
+void Optimized::run(const opt::Options& options, const std::vector<opt::Pass>* passes) {
   char text[1024];
   Diagnostic diag(text);
   opt::Workshop workshop(options, diag);
   for (size_t i = 0; i < source.program.method_count() && status == Status::Ok; ++i) {
     const MethodInfo method = source.program.method(i);
-    status = passes ? opt::optimize(source.program, method, *passes, workshop, methods.emplace_back())
-                    : opt::optimize(source.program, method, workshop, methods.emplace_back());
+    status = passes != nullptr
+                 ? opt::optimize(source.program, method, *passes, workshop, methods.emplace_back())
+                 : opt::optimize(source.program, method, workshop, methods.emplace_back());
     message += status == Status::Ok ? methods.back().left_because : text;
   }
 }

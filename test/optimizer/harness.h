@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -32,9 +31,13 @@ opt::Options for_executorch();
 
 /// Every method of a file, optimized with the verifier after each pass.
 struct Optimized {
-  /// Without `passes`, it runs those that the options call for.
-  explicit Optimized(File file, const opt::Options& options = {},
-                     const std::optional<std::vector<opt::Pass>>& passes = {});
+  explicit Optimized(File file, const opt::Options& options = {}) : source(std::move(file)) {
+    run(options, nullptr);
+  }
+  Optimized(File file, const opt::Options& options, const std::vector<opt::Pass>& passes)
+      : source(std::move(file)) {
+    run(options, &passes);
+  }
 
   const opt::Graph& graph() const { return methods.front().graph; }
   /// The first method's nodes but for views and sizes, like "relu [Conv Add] cat", with delegates in
@@ -46,6 +49,9 @@ struct Optimized {
   std::vector<opt::OptimizedMethod> methods;
   Status status = Status::Ok;
   std::string message;
+
+ private:
+  void run(const opt::Options& options, const std::vector<opt::Pass>* passes);
 };
 
 /// The shapes of the float32 inputs of one run.
