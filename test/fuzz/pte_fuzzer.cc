@@ -16,7 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   char message[512];
   Diagnostic diag(message);
   Program program;
-  const Status status = explained(program.load({data, size}, diag), diag);
+  if (explained(program.load({data, size}, diag), diag) != Status::Ok) return 0;
 
   Dice dice({data, size});
   for (size_t i = 0; i < program.method_count(); ++i) {
