@@ -36,15 +36,11 @@ Status system_failure(int code, Diagnostic& diag) {
 
 // Linux caches files in blocks of up to 2 MiB, and one touch maps a whole block that lies on such a boundary.
 // A few rows of an embedding table would then make all of it resident, so the file is moved off the boundary.
-void* map_off_huge_pages(int descriptor, int64_t offset, size_t size) {
-  constexpr size_t kHugePage = size_t{2} << 20;
-  constexpr size_t kLargestSmallPage = 65536;
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, offset);
-  const uint64_t start_of_file = reinterpret_cast<uintptr_t>(address) - static_cast<uint64_t>(offset);
-  if (address == MAP_FAILED || size < kHugePage || start_of_file % kHugePage != 0) return address;
-  munmap(address, size);
-  void* hint = static_cast<uint8_t*>(address) - kLargestSmallPage;
-  return mmap(hint, size, PROT_READ, MAP_PRIVATE, descriptor, offset);
+constexpr size_t kHugePage = size_t{2} << 20;
+constexpr size_t kLargestSmallPage = 65536;
+
+bool is_on_huge_pages(const uint8_t* address, int64_t offset) {
+  return (reinterpret_cast<uintptr_t>(address) - static_cast<uint64_t>(offset)) % kHugePage == 0;
 }
 
 }  // namespace
@@ -91,16 +87,25 @@ Status FileBytes::map_or_read(const FileRegion& region, Diagnostic& diag) {
 
 Status FileBytes::map(const FileRegion& region, Diagnostic& diag) {
   const int64_t skipped = region.offset % static_cast<int64_t>(page_size());
-  const bool is_addressable = region.length <= PTRDIFF_MAX - skipped;
-  if (is_addressable) {
-    const auto size = static_cast<size_t>(skipped + region.length);
-    void* address = map_off_huge_pages(region.descriptor, region.offset - skipped, size);
+  const int64_t start = region.offset - skipped;
+  const size_t slack = region.length >= int64_t{kHugePage} ? kLargestSmallPage : 0;
+  const auto size = static_cast<size_t>(skipped) + static_cast<size_t>(region.length);
+  Mapping mapping;
+  size_t shift = 0;
+  if (region.length <= PTRDIFF_MAX - skipped - static_cast<int64_t>(slack)) {
+    void* address = mmap(nullptr, size + slack, PROT_READ, MAP_PRIVATE, region.descriptor, start);
     if (address == MAP_FAILED && errno != ENOMEM) return Status::Ok;
-    mapped_ = Mapping(address, size);
+    mapping = Mapping(address, size + slack);
   }
-  WICK_CHECK(diag, !mapped_.bytes().empty(), OutOfMemory,
+  bool is_mapped = !mapping.bytes().empty();
+  if (is_mapped && slack > 0 && is_on_huge_pages(mapping.bytes().data(), start)) {
+    shift = slack;
+    is_mapped = mmap(mapping.bytes().data() + shift, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, region.descriptor, start) != MAP_FAILED;
+  }
+  WICK_CHECK(diag, is_mapped, OutOfMemory,
              "there is no room to map its {} bytes.\nRaise the process's memory limit.", region.length);
-  bytes_ = mapped_.bytes().subspan(static_cast<size_t>(skipped), static_cast<size_t>(region.length));
+  mapped_ = std::move(mapping);
+  bytes_ = mapped_.bytes().subspan(shift + static_cast<size_t>(skipped), static_cast<size_t>(region.length));
   return Status::Ok;
 }
 

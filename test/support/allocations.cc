@@ -63,7 +63,7 @@ void* __wrap_mmap(void* at, size_t bytes, int access, int flags, int file, off_t
   record(0);
   if (news_before_failure-- == 0) return errno = ENOMEM, MAP_FAILED;
   void* mapping = __real_mmap(at, bytes, access, flags, file, offset);
-  if (mapping != MAP_FAILED) ++held;
+  if (mapping != MAP_FAILED && (flags & MAP_FIXED) == 0) ++held;
   return mapping;
 }
 void* __wrap_mmap64(void* at, size_t bytes, int access, int flags, int file, int64_t offset) {
