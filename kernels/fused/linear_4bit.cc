@@ -58,18 +58,23 @@ void multiply_portably(const NibbleProduct& p) {
   }
 }
 
+// From this many rows on, it pays to unpack the weights.
+constexpr size_t kFewestTiledRows = 8;
+
 struct Linear4Bit {
   const Tensor *input, *weights, *scales, *weight_sums, *bias;
   Tensor* out;
   Context::ScratchArray<RowEncoding> encodings;
   Context::ScratchArray<int8_t> levels;
+  ThreadScratch strips;
 
   void operator()(const Context& ctx) const {
     const auto columns = static_cast<size_t>(weights->size(0));
     const size_t terms = 2 * static_cast<size_t>(weights->size(1));
     const auto groups = static_cast<size_t>(scales->size(1));
     const size_t rows = input->numel() / terms;
-    const NibbleLoops* loops = loops_of(ctx).nibbles;
+    const bool is_tiled = rows >= kFewestTiledRows;
+    const NibbleLoops* loops = is_tiled ? loops_of(ctx).nibble_tiles : loops_of(ctx).nibbles;
     parallel_for(ctx, rows, terms, [&](size_t begin, size_t end, size_t /*thread*/) {
       for (size_t row = begin; row < end; ++row) {
         const float* from = input->data<float>() + row * terms;
@@ -79,12 +84,11 @@ struct Linear4Bit {
         if (loops != nullptr) loops->spread(to, terms);
       }
     });
-    // The weights of a block stay in the second-level cache while the rows pass by them.
-    const size_t block = std::max<size_t>(262144 / terms, 1);
-    parallel_for(ctx, columns, cost_of(rows, terms / 4), [&](size_t begin, size_t end, size_t /*thread*/) {
-      for (size_t first = begin; first < end; first += block) {
+    const size_t cost = cost_of(rows, uint64_t{kNibbleStrip} * terms / 4);
+    parallel_for(ctx, divide_up(columns, kNibbleStrip), cost, [&](size_t begin, size_t end, size_t thread) {
+      for (size_t first = begin * kNibbleStrip; first < end * kNibbleStrip; first += kNibbleStrip) {
         const NibbleProduct product{rows,
-                                    std::min(block, end - first),
+                                    std::min(kNibbleStrip, columns - first),
                                     terms,
                                     terms / groups,
                                     ctx[levels],
@@ -93,7 +97,8 @@ struct Linear4Bit {
                                     scales->data<uint16_t>() + first * groups,
                                     weight_sums->data<float>() + first,
                                     bias != nullptr ? bias->data<float>() + first : nullptr,
-                                    {out->mutable_data<float>() + first, columns}};
+                                    {out->mutable_data<float>() + first, columns},
+                                    is_tiled ? strips.of(ctx, thread, strip_floats(terms)) : nullptr};
         (loops != nullptr ? loops->multiply : multiply_portably)(product);
       }
     });
@@ -134,7 +139,8 @@ Status fused_linear_4bit(Context& ctx, const Tensor& input, const Tensor& weight
   const size_t rows = input.numel() / static_cast<size_t>(terms);
   return ctx.then(Linear4Bit{&input, &weights, &scales, &weight_sums, bias, &out,
                              ctx.reserve<RowEncoding>(rows),
-                             ctx.reserve<int8_t>(spread_bytes(static_cast<size_t>(terms)), rows)});
+                             ctx.reserve<int8_t>(spread_bytes(static_cast<size_t>(terms)), rows),
+ ThreadScratch(ctx, rows >= kFewestTiledRows ? strip_floats(static_cast<uint64_t>(terms)) : 0)});
 }
 
 }  // namespace

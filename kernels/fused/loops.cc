@@ -55,7 +55,7 @@ void depthwise(const DepthwiseBlock& block) {
 }  // namespace
 
 const FusedLoops& loops_of(const Context& ctx) {
-  static constexpr FusedLoops kPortable{multiply, depthwise, nullptr, nullptr};
+  static constexpr FusedLoops kPortable{multiply, depthwise, nullptr, nullptr, nullptr};
   const FastMatmul* fast = linear::fast_matmul(ctx);
   return fast != nullptr ? *fast->fused : kPortable;
 }

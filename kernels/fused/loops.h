@@ -104,6 +104,10 @@ constexpr bool takes_nibbles(int64_t terms, int64_t group) {
 /// The room for a row of int8 levels, once it is spread.
 constexpr size_t spread_bytes(size_t terms) { return terms / 2 * 3; }
 
+/// The most columns that a loop unpacks at once, and the room for them with their scales.
+inline constexpr size_t kNibbleStrip = 32;
+constexpr uint64_t strip_floats(uint64_t terms) { return kNibbleStrip * (terms / 4 + terms / (kNibbleStep / 2)); }
+
 struct RowEncoding {
   float scale, zero_point;
 };
@@ -118,6 +122,7 @@ struct NibbleProduct {
   const float* weight_sums;
   const float* bias;  ///< May be null.
   Rows<float> c;
+  float* strip;  ///< Scratch of strip_floats(), which only the tiles need.
 
   /// `sum` is that of the levels times the scaled weights.
   void finish(size_t row, size_t column, float sum) const {
@@ -138,6 +143,7 @@ struct FusedLoops {
   // These are null for the portable loops.
   const WinogradLoops* winograd;
   const NibbleLoops* nibbles;
+  const NibbleLoops* nibble_tiles;  ///< For many rows.
 };
 
 const FusedLoops& loops_of(const Context& ctx);

@@ -7,4 +7,8 @@ set(targets "HWY_AVX2|HWY_AVX3|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR")
 if(WICK_SANITIZE AND NOT WICK_BUILD_FUZZERS)
   string(REPLACE "HWY_AVX3|" "" targets "${targets}")  # Instrumented, its unrolled loops take minutes to compile.
 endif()
-target_compile_definitions(wick_simd PRIVATE "HWY_DISABLED_TARGETS=~(${targets})")
+set_property(SOURCE ${sources} PROPERTY COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=~(${targets})")
+# The one file that has a use for AVX-512's dot products of bytes.
+string(REPLACE "HWY_AVX3|" "HWY_AVX3|HWY_AVX3_DL|" targets "${targets}")
+set_property(SOURCE nibble_tiles.cc
+  PROPERTY COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=~(${targets})" HWY_WANT_AVX3_DL)

@@ -119,7 +119,8 @@ void depthwise(const DepthwiseBlock& block) {
 }
 
 const fused::FusedLoops* fused_loops() {
-  static const fused::FusedLoops all{best_panel_product(), depthwise, best_winograd(), best_nibbles()};
+  static const fused::FusedLoops all{best_panel_product(), depthwise, best_winograd(), best_nibbles(),
+ best_nibble_tiles()};
   return &all;
 }
 

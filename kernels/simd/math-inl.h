@@ -26,6 +26,17 @@ HWY_INLINE hn::Vec<D> polynomial(D d, [[maybe_unused]] hn::Vec<D> x, float first
   }
 }
 
+/// Keeps GCC from regrouping an unrolled chain of integer additions, which would take more registers than
+/// there are.
+template <class V>
+HWY_INLINE void keep_in_order([[maybe_unused]] V& sum) {
+#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+  auto raw = sum.raw;
+  asm volatile("" : "+v"(raw));
+  sum.raw = raw;
+#endif
+}
+
 /// sum += a * b. In an unrolled loop GCC would move the sums from register to register, or to the stack,
 /// which costs a third of the speed. So it is told the instruction, and to keep the order.
 template <class V>

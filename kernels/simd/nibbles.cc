@@ -1,4 +1,4 @@
-// The product of int8 rows with 4-bit weights. A byte of weights has an even term and the odd one after it,
+// The product of a few int8 rows with 4-bit weights. A byte of weights has an even term and the odd one after it,
 // so the rows are spread out to match: for each step, its even terms, its odd terms, and what makes up for
 // the 8 that is added to each weight.
 #include <cstring>
@@ -86,7 +86,7 @@ HWY_NOINLINE void multiply_rows(const NibbleProduct& shared, size_t first_row) {
   const uint16_t* scales = p.scales;
   for (size_t column = 0; column < p.columns; ++column) {
     hn::Vec<decltype(kFloats)> sums[kRows];
-#pragma GCC unroll 6
+#pragma GCC unroll 4
     for (size_t row = 0; row < kRows; ++row) sums[row] = hn::Zero(kFloats);
     const int8_t* step = p.a + first_row * stride;
     size_t steps_left = steps_per_scale;
@@ -99,7 +99,7 @@ HWY_NOINLINE void multiply_rows(const NibbleProduct& shared, size_t first_row) {
         const auto low = hn::And(both, nibble);
         const auto high = hn::ShiftRight<4>(both);
         const auto scale = scales_of<kTwoGroups>(scales, i);
-#pragma GCC unroll 6
+#pragma GCC unroll 4
         for (size_t row = 0; row < kRows; ++row) {
           const int8_t* own = step + row * stride + i;
           const auto shorts = hn::Sub(products(low, high, own),
@@ -113,7 +113,7 @@ HWY_NOINLINE void multiply_rows(const NibbleProduct& shared, size_t first_row) {
         steps_left = steps_per_scale;
       }
     }
-#pragma GCC unroll 6
+#pragma GCC unroll 4
     for (size_t row = 0; row < kRows; ++row)
       p.finish(first_row + row, column, hn::ReduceSum(kFloats, sums[row]));
   }
@@ -122,7 +122,7 @@ HWY_NOINLINE void multiply_rows(const NibbleProduct& shared, size_t first_row) {
 template <bool kTwoGroups>
 void multiply_all(const NibbleProduct& p) {
   size_t row = 0;
-  for (; row + 6 <= p.rows; row += 6) multiply_rows<6, kTwoGroups>(p, row);
+  for (; row + 4 <= p.rows; row += 4) multiply_rows<4, kTwoGroups>(p, row);
   for (; row + 2 <= p.rows; row += 2) multiply_rows<2, kTwoGroups>(p, row);
   if (row < p.rows) multiply_rows<1, kTwoGroups>(p, row);
 }
