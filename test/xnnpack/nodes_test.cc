@@ -283,6 +283,25 @@ TEST(Nodes, ConvolutionsThatRemakeTheirTablesOfPixels) {
   }
 }
 
+TEST(Nodes, Int8DepthwiseConvolutionsAroundTheirTiles) {
+  const struct {
+    int64_t channels, kernel, width;
+    uint32_t stride;
+  } cases[] = {{7, 3, 35, 1}, {16, 2, 17, 1}, {32, 3, 33, 2}, {57, 3, 16, 1}, {33, 5, 18, 1}, {80, 4, 9, 2}};
+  for (const auto& [channels, kernel, width, stride] : cases) {
+    for (const Scheme& scheme : kSchemes) {
+      if (scheme.input != T::QInt8 || bits_of(scheme.filter) == 4) continue;
+      Net net;
+      add_layer(net, K::DepthwiseConv, scheme, {2, 4, width, channels}, {1, kernel, kernel, channels}, 0,
+                true);
+      net.last().groups = static_cast<uint32_t>(channels);
+      net.last().window = {{1, stride, 1, 1, 1}, {1, stride, 1, 1, 1}};
+      net.last().range = {-1, 2};
+      EXPECT_TRUE(works_anywhere(net, {{}, {{1, 3, width - 1, channels}}})) << channels << " channels";
+    }
+  }
+}
+
 TEST(Nodes, Convolutions) {
   const struct {
     NodeKind kind;
