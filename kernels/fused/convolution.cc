@@ -60,7 +60,7 @@ Status fused_conv2d(Context& ctx, const Tensor& input, const Tensor& weights, in
 }  // namespace
 
 DirectConvolution::DirectConvolution(const Context& ctx, const Convolution& conv)
-    : conv_(conv), parts_(work_of(conv), ctx.thread_count()) {}
+    : conv_(conv), parts_(ctx, work_of(conv)) {}
 
 uint64_t DirectConvolution::scratch_floats() const {
   const auto& [y, x] = conv_.window;

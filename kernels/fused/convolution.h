@@ -45,10 +45,11 @@ class WinogradConvolution {
 
   size_t patch_place_stride() const { return block_tiles_ * chunk_ + kPanel; }
   size_t patch_chunk_stride() const { return WinogradLoops::kPlaces * patch_place_stride(); }
-  size_t filter_place_stride() const { return (chunk_ + 1) * kPanel; }
-  size_t sum_place_stride() const { return (block_tiles_ | 1) * kPanel; }
+  size_t filter_place_stride() const { return chunk_ * strip_ + kPanel; }
+  size_t sum_place_stride() const { return (block_tiles_ * strip_) | kPanel; }
 
   const Convolution& conv_;
+  size_t strip_;  // The output channels that are made at once.
   size_t tiles_across_, tiles_per_image_, tiles_;
   size_t block_tiles_;  // Transformed at once.
   size_t chunk_;        // The input channels that are multiplied at once.

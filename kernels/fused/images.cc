@@ -47,7 +47,7 @@ Status check_images(Context& ctx, const Tensor& input, const Window& window, int
   // So that a window's worth of padded lines can be counted, also in 32 bits.
   constexpr uint64_t kLongestLine = SIZE_MAX / (2 * kMaxWindow + 2);
   const uint64_t line = static_cast<uint64_t>(shape[3] + 2 * kMaxWindow) *
-                        std::max<uint64_t>(static_cast<uint64_t>(shape[1]), kPanel);
+                        std::max<uint64_t>(static_cast<uint64_t>(shape[1]), loops_of(ctx).strip);
   WICK_CHECK(ctx, line <= kLongestLine, InvalidArgument,
              "the input has shape {}, so {} floats in a padded line, but the most is {}", shape, line,
              kLongestLine);

@@ -59,7 +59,8 @@ void multiply_portably(const NibbleProduct& p) {
 }
 
 // From this many rows on, it pays to unpack the weights.
-constexpr size_t kFewestTiledRows = 8;
+constexpr size_t kFewestTiledRows = 6;
+constexpr size_t kLongestBlock = 2048;  // In columns.
 
 struct Linear4Bit {
   const Tensor *input, *weights, *scales, *weight_sums, *bias;
@@ -73,6 +74,7 @@ struct Linear4Bit {
     const size_t terms = 2 * static_cast<size_t>(weights->size(1));
     const auto groups = static_cast<size_t>(scales->size(1));
     const size_t rows = input->numel() / terms;
+    if (rows == 0 || columns == 0) return;
     const bool is_tiled = rows >= kFewestTiledRows;
     const NibbleLoops* loops = is_tiled ? loops_of(ctx).nibble_tiles : loops_of(ctx).nibbles;
     parallel_for(ctx, rows, terms, [&](size_t begin, size_t end, size_t /*thread*/) {
@@ -84,11 +86,15 @@ struct Linear4Bit {
         if (loops != nullptr) loops->spread(to, terms);
       }
     });
-    const size_t cost = cost_of(rows, uint64_t{kNibbleStrip} * terms / 4);
-    parallel_for(ctx, divide_up(columns, kNibbleStrip), cost, [&](size_t begin, size_t end, size_t thread) {
-      for (size_t first = begin * kNibbleStrip; first < end * kNibbleStrip; first += kNibbleStrip) {
+    // Few rows wait for memory, which is fastest in long stretches.
+    const size_t wanted =
+        is_tiled ? 1 : linear::even_block(divide_up(columns, ctx.thread_count()), kLongestBlock);
+    const size_t block = round_up(wanted, kNibbleStrip);
+    const size_t cost = cost_of(rows, uint64_t{block} * terms / 4);
+    parallel_for(ctx, divide_up(columns, block), cost, [&](size_t begin, size_t end, size_t thread) {
+      for (size_t first = begin * block; first < end * block; first += block) {
         const NibbleProduct product{rows,
-                                    std::min(kNibbleStrip, columns - first),
+                                    std::min(block, columns - first),
                                     terms,
                                     terms / groups,
                                     ctx[levels],
@@ -137,10 +143,10 @@ Status fused_linear_4bit(Context& ctx, const Tensor& input, const Tensor& weight
   features = columns;
   WICK_TRY(set_output(ctx, out, DType::Float32, shape));
   const size_t rows = input.numel() / static_cast<size_t>(terms);
-  return ctx.then(Linear4Bit{&input, &weights, &scales, &weight_sums, bias, &out,
-                             ctx.reserve<RowEncoding>(rows),
-                             ctx.reserve<int8_t>(spread_bytes(static_cast<size_t>(terms)), rows),
- ThreadScratch(ctx, rows >= kFewestTiledRows ? strip_floats(static_cast<uint64_t>(terms)) : 0)});
+  return ctx.then(Linear4Bit{
+      &input, &weights, &scales, &weight_sums, bias, &out, ctx.reserve<RowEncoding>(rows),
+      ctx.reserve<int8_t>(spread_bytes(static_cast<size_t>(terms)), rows),
+      ThreadScratch(ctx, rows >= kFewestTiledRows ? strip_floats(static_cast<uint64_t>(terms)) : 0)});
 }
 
 }  // namespace

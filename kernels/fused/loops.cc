@@ -32,7 +32,7 @@ void multiply(const PanelProduct& p) {
 }
 
 void depthwise_pixel(const DepthwiseBlock& block, size_t y, size_t x) {
-  const float* weights = block.panel;
+  const float* weights = block.panels;
   float sums[kPanel];
   std::copy_n(weights, kPanel, sums);
   for (size_t row = 0; row < block.kernel_height; ++row) {
@@ -55,7 +55,7 @@ void depthwise(const DepthwiseBlock& block) {
 }  // namespace
 
 const FusedLoops& loops_of(const Context& ctx) {
-  static constexpr FusedLoops kPortable{multiply, depthwise, nullptr, nullptr, nullptr};
+  static constexpr FusedLoops kPortable{kPanel, multiply, depthwise, nullptr, nullptr, nullptr};
   const FastMatmul* fast = linear::fast_matmul(ctx);
   return fast != nullptr ? *fast->fused : kPortable;
 }

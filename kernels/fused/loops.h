@@ -56,16 +56,21 @@ struct PanelProduct {
 /// The pixels that a depthwise loop makes at once. It may read the input for a whole number of such groups.
 inline constexpr size_t kDepthwiseGroup = 8;
 
-/// A depthwise convolution on the channels of one panel.
+/// A depthwise convolution on the channels of one strip.
 struct DepthwiseBlock {
   size_t height, width, channels;  ///< Of the result.
   size_t kernel_height, kernel_width, stride_y, stride_x;
-  /// Has its padding already, and kPanel floats for each pixel.
+  /// Has its padding already, and a whole strip of floats for each pixel.
   const float* input;
   size_t input_line_stride;
-  const float* panel;
+  const float* panels;
   Rows<float> out;
   Activation activation;
+
+  /// The bias of a channel. Its weights follow, kPanel apart.
+  const float* filter_of(size_t channel) const {
+    return panels + channel / kPanel * (1 + kernel_height * kernel_width) * kPanel + channel % kPanel;
+  }
 };
 
 /// Winograd's F(4 x 4, 3 x 3): a patch of 6 x 6 pixels gives a tile of 4 x 4. Transformed, it has 6 x 6
@@ -102,11 +107,13 @@ constexpr bool takes_nibbles(int64_t terms, int64_t group) {
          (group == kStep / 2 || group % kStep == 0);
 }
 /// The room for a row of int8 levels, once it is spread.
-constexpr size_t spread_bytes(size_t terms) { return terms / 2 * 3; }
+constexpr size_t spread_bytes(size_t terms) { return round_up(terms, 2 * kNibbleStep) / 2 * 3; }
 
 /// The most columns that a loop unpacks at once, and the room for them with their scales.
 inline constexpr size_t kNibbleStrip = 32;
-constexpr uint64_t strip_floats(uint64_t terms) { return kNibbleStrip * (terms / 4 + terms / (kNibbleStep / 2)); }
+constexpr uint64_t strip_floats(uint64_t terms) {
+  return kNibbleStrip * (terms / 4 + terms / (kNibbleStep / 2));
+}
 
 struct RowEncoding {
   float scale, zero_point;
@@ -138,6 +145,8 @@ struct NibbleLoops {
 };
 
 struct FusedLoops {
+  /// The fewest channels that a product makes at full speed: whole panels, and two vectors or more.
+  size_t strip;
   void (*multiply)(const PanelProduct& product);
   void (*depthwise)(const DepthwiseBlock& block);
   // These are null for the portable loops.

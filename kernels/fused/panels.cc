@@ -63,7 +63,9 @@ void multiply(const FusedLoops& loops, const PanelProduct& product) {
   }
 }
 
-Parts::Parts(const Work& work, size_t threads, size_t unit) : work_(work) {
+Parts::Parts(const Context& ctx, const Work& work, size_t unit) : work_(work) {
+  const size_t threads = ctx.thread_count();
+  const size_t strip = loops_of(ctx).strip;
   const uint64_t weights = uint64_t{work.columns} * work.terms;
   // Each panel writes a little of every row. If the weights are few, it pays to keep those in the cache too.
   const size_t per_line = work.floats_per_line + (weights < kBlockFloats ? work.rows * work.columns : 0);
@@ -72,12 +74,12 @@ Parts::Parts(const Work& work, size_t threads, size_t unit) : work_(work) {
   if (threads > 1) {
     // The threads divide the larger operand, and each reads all of the other.
     const bool by_lines = (work.lines >= threads && uint64_t{work.lines} * work.rows > work.columns) ||
-                          work.columns < threads * kPanel;
+                          work.columns < threads * strip;
     line_parts = by_lines ? round_up(line_parts, threads) : line_parts;
     column_parts = by_lines ? 1 : 4 * threads;
   }
   lines_ = round_up(divide_up(work.lines, line_parts), unit);
-  columns_ = round_up(divide_up(work.columns, column_parts), kPanel);
+  columns_ = round_up(divide_up(work.columns, column_parts), strip);
   line_parts_ = divide_up(work.lines, lines_);
 }
 
@@ -96,7 +98,7 @@ Parts::Part Parts::operator[](size_t index) const {
 
 void Layer::run(const Context& ctx) const {
   const auto terms = static_cast<size_t>(panels.size(1) - 1);
-  const Parts parts({rows, 1, columns, terms, even_block(terms, kBlockTerms)}, ctx.thread_count(), kTileRows);
+  const Parts parts(ctx, {rows, 1, columns, terms, even_block(terms, kBlockTerms)}, kTileRows);
   parallel_for(ctx, parts.count(), parts.cost(), [&](size_t begin, size_t end, size_t /*thread*/) {
     for (size_t i = begin; i < end; ++i) {
       const Parts::Part part = parts[i];

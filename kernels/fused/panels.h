@@ -32,7 +32,7 @@ class Parts {
   };
 
   /// A part's lines are a multiple of `unit`.
-  Parts(const Work& work, size_t threads, size_t unit = 1);
+  Parts(const Context& ctx, const Work& work, size_t unit = 1);
 
   size_t count() const { return line_parts_ * divide_up(work_.columns, columns_); }
   size_t most_lines() const { return lines_; }

@@ -1,5 +1,5 @@
 // A depthwise convolution, with the pointwise ones that expand its input and project its result. The wide
-// images between them are made a band of lines and a panel of channels at a time, and never leave the cache.
+// images between them are made a band of lines and a strip of channels at a time, and never leave the cache.
 #include <algorithm>
 #include <cstring>
 
@@ -11,9 +11,9 @@
 namespace wick::fused {
 namespace {
 
-// For a band of the depthwise result, in the second-level cache, and of one panel of its input, in the first.
+// A band of the depthwise result stays in the second-level cache, and a panel of its input in the first.
 constexpr size_t kBandFloats = 40960;
-constexpr size_t kPaddedFloats = 6144;
+constexpr size_t kPaddedPixels = 384;
 
 // Far more than any scratch can be, and a few such counts add up without wrapping.
 uint64_t capped_product(uint64_t floats, uint64_t times) {
@@ -39,15 +39,17 @@ class Separable {
         y_(stages.window.y),
         x_(stages.window.x),
         channels_(stages.channels),
-        panels_(divide_up(channels_, kPanel)),
+        strip_(loops_.strip),
+        strips_(divide_up(channels_, strip_)),
         padded_line_(std::max(x_.extent(round_up(out.width, kDepthwiseGroup)), x_.pad_before + in.width) *
-                     kPanel),
+                     strip_),
         overlap_(y_.kernel > y_.stride ? size_t{y_.kernel} - y_.stride : 0),
         // Threads that divide the lines each read all weights, and a band reads them once more.
         by_lines_(out.count * out.height >= 2 * ctx.thread_count() &&
                   out.pixels() > 2 * (stages.expansion != nullptr ? in.channels : 0) +
                                      2 * (stages.projection != nullptr ? out.channels : 4 * kPanel)) {
-    const size_t padded_lines = std::max(kPaddedFloats / padded_line_, overlap_ + 4 * size_t{y_.stride});
+    const size_t padded_lines =
+        std::max(kPaddedPixels * strip_ / padded_line_, overlap_ + 4 * size_t{y_.stride});
     size_t band = (padded_lines - overlap_) / y_.stride;
     if (by_lines_) band = std::clamp<size_t>(kBandFloats / out.width / channels_, 1, band);
     share_ = by_lines_ ? divide_up(out.height, divide_up(ctx.thread_count(), out.count)) : out.height;
@@ -55,7 +57,7 @@ class Separable {
   }
 
   uint64_t thread_floats() const {
-    return padded_floats() + capped_product(kept_floats(), by_lines_ ? panels_ : 1) +
+    return padded_floats() + capped_product(kept_floats(), by_lines_ ? strips_ : 1) +
            (projects_bands() ? uint64_t{band_} * out_.width * channels_ : 0);
   }
   uint64_t shared_floats() const {
@@ -66,10 +68,10 @@ class Separable {
   void run(const Context& ctx, const Images& images, const ThreadScratch& scratch) const {
     float* const wide =
         stages_.projection != nullptr ? scratch.of(ctx, ctx.thread_count(), thread_floats()) : images.out;
-    const size_t parts = by_lines_ ? divide_up(out_.height, share_) : panels_;
+    const size_t parts = by_lines_ ? divide_up(out_.height, share_) : strips_;
     const uint64_t terms = size_t{y_.kernel} * x_.kernel + (stages_.expansion != nullptr ? in_.channels : 0) +
                            (projects_bands() ? out_.channels : 0);
-    const size_t cost = cost_of(uint64_t{share_} * out_.width, terms * (by_lines_ ? channels_ : kPanel));
+    const size_t cost = cost_of(uint64_t{share_} * out_.width, terms * (by_lines_ ? channels_ : strip_));
     parallel_for(ctx, out_.count * parts, cost, [&](size_t begin, size_t end, size_t thread) {
       float* padded = scratch.of(ctx, thread, thread_floats());
       std::fill_n(padded, padded_floats(), 0.0F);
@@ -93,8 +95,8 @@ class Separable {
   void run_part(const Images& images, size_t image, size_t part, float* padded, float* wide) const {
     const size_t first_line = by_lines_ ? part * share_ : 0;
     const size_t end_line = std::min(first_line + share_, out_.height);
-    const size_t first_panel = by_lines_ ? 0 : part;
-    const size_t panels = by_lines_ ? panels_ : 1;
+    const size_t first_strip = by_lines_ ? 0 : part;
+    const size_t strips = by_lines_ ? strips_ : 1;
     const auto kept_size = static_cast<size_t>(kept_floats());
     float* const kept = padded + padded_floats();
     const float* input = images.input + image * in_.floats();
@@ -102,9 +104,9 @@ class Separable {
     for (size_t line = first_line; line < end_line; line += band_) {
       const size_t lines = std::min(band_, end_line - line);
       const size_t pixel = image * out_.pixels() + line * out_.width;
-      float* filtered = projects_bands() ? kept + panels * kept_size : wide + pixel * channels_;
-      for (size_t i = 0; i < panels; ++i) {
-        const size_t channel = (first_panel + i) * kPanel;
+      float* filtered = projects_bands() ? kept + strips * kept_size : wide + pixel * channels_;
+      for (size_t i = 0; i < strips; ++i) {
+        const size_t channel = (first_strip + i) * strip_;
         const size_t known = line > first_line && kept_size > 0 ? overlap_ : 0;
         std::copy_n(kept + i * kept_size, known * padded_line_, padded);
         fill(input, channel, line * y_.stride + known, y_.extent(lines) - known,
@@ -113,7 +115,7 @@ class Separable {
           std::copy_n(padded + (y_.extent(lines) - overlap_) * padded_line_, kept_size, kept + i * kept_size);
         loops_.depthwise({lines,
                           out_.width,
-                          std::min(kPanel, channels_ - channel),
+                          std::min(strip_, channels_ - channel),
                           y_.kernel,
                           x_.kernel,
                           y_.stride,
@@ -128,7 +130,7 @@ class Separable {
     }
   }
 
-  // Writes lines of one panel of the depthwise input. `first` counts the padding, and that at the sides
+  // Writes lines of one strip of the depthwise input. `first` counts the padding, and that at the sides
   // stays.
   void fill(const float* image, size_t channel, size_t first, size_t count, float* to) const {
     const size_t top = std::clamp<size_t>(y_.pad_before, first, first + count) - first;
@@ -138,8 +140,8 @@ class Separable {
     if (top == bottom) return;
     const Rows<const float> from{image + (first + top - y_.pad_before) * in_.line(), in_.channels,
                                  in_.line()};
-    const Rows<float> inside{to + top * padded_line_ + x_.pad_before * kPanel, kPanel, padded_line_};
-    const size_t columns = std::min(kPanel, channels_ - channel);
+    const Rows<float> inside{to + top * padded_line_ + x_.pad_before * strip_, strip_, padded_line_};
+    const size_t columns = std::min(strip_, channels_ - channel);
     if (stages_.expansion == nullptr) {
       for (size_t y = 0; y < bottom - top; ++y)
         copy_pixels(from.at(y, 0) + channel, columns, inside.at(y, 0));
@@ -155,13 +157,17 @@ class Separable {
   }
 
   void copy_pixels(const float* from, size_t columns, float* to) const {
-    const size_t step = in_.channels;
-    for (const float* end = to + in_.width * kPanel; to < end; to += kPanel) {
-      // A constant size needs no call.
-      columns == kPanel ? std::memcpy(to, from, kPanel * sizeof(float))
-                        : std::memcpy(to, from, columns * sizeof(float));
-      from += to + kPanel < end ? step : 0;
+    const size_t from_step = in_.channels;
+    const size_t to_step = strip_;
+    const size_t width = in_.width;
+    // A constant size needs no call.
+    size_t done = 0;
+    for (; done + kPanel <= columns; done += kPanel) {
+      for (size_t x = 0; x < width; ++x)
+        std::memcpy(to + x * to_step + done, from + x * from_step + done, kPanel * sizeof(float));
     }
+    for (size_t x = 0; x < width && done < columns; ++x)
+      std::copy_n(from + x * from_step + done, columns - done, to + x * to_step + done);
   }
 
   void project(const Images& images, const float* filtered, size_t pixel, size_t pixels) const {
@@ -178,7 +184,7 @@ class Separable {
   const FusedLoops& loops_;
   ImageSize in_, out_;
   WindowAxis y_, x_;
-  size_t channels_, panels_, padded_line_, overlap_;
+  size_t channels_, strip_, strips_, padded_line_, overlap_;
   bool by_lines_;
   size_t share_, band_;  // The lines of the result in one task, and in one band.
 };

@@ -59,10 +59,21 @@ class WinogradConvolution::Block {
     }
   }
 
-  void run_panel(size_t column) const {
-    const PanelProduct panel = product_with(conv_.weights, column, kPanel);
-    multiply_places(panel, column + kPanel < conv_.out.channels ? panel.bias + panel.panel_stride
-                                                                : conv_.weights.data<float>());
+  void run_strip(size_t first) const {
+    const size_t end = std::min(first + plan_.strip_, round_up(conv_.out.channels, kPanel));
+    multiply_places(product_with(conv_.weights, first, end - first),
+                    product_with(conv_.weights, end < conv_.out.channels ? end : 0, kPanel).bias);
+    for (size_t column = first; column < end; column += kPanel)
+      finish_panel(column, sums_ + (column - first));
+  }
+
+ private:
+  struct Corner {
+    size_t image, y, x;
+  };
+
+  void finish_panel(size_t column, const float* sums) const {
+    const float* bias = product_with(conv_.weights, column, kPanel).bias;
     for (size_t tile = 0; tile < tiles_; ++tile) {
       const auto [image, y, x] = corner_of(tile);
       const ImageSize& out = conv_.out;
@@ -70,19 +81,14 @@ class WinogradConvolution::Block {
       loops_.winograd->finish_tile({std::min(kTile, out.height - y),
                                     std::min(kTile, out.width - x),
                                     std::min(kPanel, out.channels - column),
-                                    sums_ + tile * kPanel,
+                                    sums + tile * plan_.strip_,
                                     plan_.sum_place_stride(),
-                                    panel.bias,
+                                    bias,
                                     images_.residual != nullptr ? images_.residual + offset : nullptr,
                                     {images_.out + offset, out.channels, out.line()},
                                     conv_.activation});
     }
   }
-
- private:
-  struct Corner {
-    size_t image, y, x;
-  };
 
   Corner corner_of(size_t tile) const {
     const size_t within = (first_ + tile) % plan_.tiles_per_image_;
@@ -91,25 +97,33 @@ class WinogradConvolution::Block {
   }
 
   // A row of places at a time, so that its transformed filters are still in the first-level cache.
-  void multiply_places(const PanelProduct& panel, const float* next_panel) const {
+  void multiply_places(const PanelProduct& strip, const float* next_strip) const {
     const size_t channels = conv_.in.channels;
+    // The last strip may be narrower than this one.
+    const auto floats_left =
+        static_cast<size_t>(conv_.weights.data<float>() + conv_.weights.numel() - next_strip);
+    size_t fetched = 0;
     PanelProduct row;
     row.lines = kPatch;
     row.rows = tiles_;
-    row.columns = kPanel;
+    row.columns = strip.columns;
+    row.panel_stride = plan_.chunk_ * kPanel;
     row.weights = filters_;
     row.weights_line_stride = plan_.filter_place_stride();
     for (size_t first = 0; first < channels; first += plan_.chunk_) {
       row.depth = std::min(plan_.chunk_, channels - first);
       const float* patches = patches_ + first / plan_.chunk_ * plan_.patch_chunk_stride();
-      const size_t share = 9 * row.depth * kPanel / kPatch;
-      for (size_t i = 0; i < kPatch; ++i, next_panel += share) {
-        loops_.winograd->transform_filters(i, panel.weights + first * kPanel, channels * kPanel, row.depth,
-                                           filters_, plan_.filter_place_stride());
+      const size_t share = 9 * row.depth * strip.columns / kPatch;
+      for (size_t i = 0; i < kPatch; ++i, fetched += share) {
+        for (size_t panel = 0; panel < strip.columns / kPanel; ++panel) {
+          loops_.winograd->transform_filters(
+              i, strip.weights + panel * strip.panel_stride + first * kPanel, channels * kPanel, row.depth,
+              filters_ + panel * row.panel_stride, plan_.filter_place_stride());
+        }
         row.a = {patches + i * kPatch * plan_.patch_place_stride(), plan_.chunk_, plan_.patch_place_stride()};
-        row.c = {sums_ + i * kPatch * plan_.sum_place_stride(), kPanel, plan_.sum_place_stride()};
+        row.c = {sums_ + i * kPatch * plan_.sum_place_stride(), plan_.strip_, plan_.sum_place_stride()};
         row.addend = first > 0 ? row.c.data : nullptr;
-        row.needed_next = {next_panel, share};
+        row.needed_next = {next_strip + std::min(fetched, floats_left - share), share};
         loops_.multiply(row);
       }
     }
@@ -141,6 +155,7 @@ bool WinogradConvolution::pays(const Context& ctx, const Convolution& conv) {
 
 WinogradConvolution::WinogradConvolution(const Context& ctx, const Convolution& conv)
     : conv_(conv),
+      strip_(loops_of(ctx).strip),
       tiles_across_(divide_up(conv.out.width, kTile)),
       tiles_per_image_(tiles_of(conv.out)),
       tiles_(conv.out.count * tiles_per_image_) {
@@ -148,7 +163,7 @@ WinogradConvolution::WinogradConvolution(const Context& ctx, const Convolution& 
   const size_t threads = ctx.thread_count();
   const size_t sharing_tiles = std::clamp<size_t>(tiles_ / kFewestTilesOfAThread, 1, threads);
   block_tiles_ = divide_up(tiles_, round_up(divide_up(tiles_, kMostTiles), sharing_tiles));
-  columns_ = round_up(divide_up(conv.out.channels, divide_up(threads, sharing_tiles)), kPanel);
+  columns_ = round_up(divide_up(conv.out.channels, divide_up(threads, sharing_tiles)), strip_);
   chunk_ = std::min<size_t>(block_tiles_ <= 8 ? 32 : 64, conv.in.channels);
 }
 
@@ -168,8 +183,8 @@ void WinogradConvolution::run(const Context& ctx, const Images& images, const Th
                    block.transform_patches();
                    const size_t first = i % column_parts * columns_;
                    for (size_t column = first; column < std::min(first + columns_, conv_.out.channels);
-                        column += kPanel)
-                     block.run_panel(column);
+                        column += strip_)
+                     block.run_strip(column);
                  }
                });
 }

@@ -20,6 +20,8 @@ using Floats = hn::CappedTag<float, kPanel>;
 using Vector = hn::Vec<Floats>;
 inline constexpr Floats d;  // NOLINT(readability-identifier-naming): Highway's name for a tag.
 inline constexpr size_t kLanes = hn::MaxLanes(d);
+/// With one vector of weights, each multiply-add would wait for the load of its factor.
+inline constexpr size_t kStrip = HWY_MAX(kPanel, 2 * kLanes);
 
 /// NaN stays. x86 gives the second operand for it, and Arm the other.
 HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) {

@@ -53,17 +53,17 @@ HWY_NOINLINE void filter_line(const DepthwiseBlock& block, const float* line, si
 #pragma GCC unroll 8
       for (size_t i = 0; i < kDepthwiseGroup; ++i) body(sums[i], i);
     };
-    const float* weights = block.panel + channel;
+    const float* weights = block.filter_of(channel);
     for_each_sum([&](Vector& sum, size_t /*i*/) HWY_ATTR { sum = hn::LoadU(d, weights); });
     for (size_t row = 0; row < block.kernel_height; ++row, weights += width * kPanel) {
-      const float* in = line + row * block.input_line_stride + x * stride * kPanel + channel;
+      const float* in = line + row * block.input_line_stride + x * stride * kStrip + channel;
       if constexpr (kWidth != 0) {
         Vector taps[kWidth];
 #pragma GCC unroll 7
         for (size_t tap = 0; tap < kWidth; ++tap) taps[tap] = hn::LoadU(d, weights + (1 + tap) * kPanel);
 #pragma GCC unroll 21
         for (size_t pixel = 0; pixel < (kDepthwiseGroup - 1) * kStride + kWidth; ++pixel) {
-          const Vector input = hn::LoadU(d, in + pixel * kPanel);
+          const Vector input = hn::LoadU(d, in + pixel * kStrip);
           for_each_sum([&](Vector& sum, size_t i) HWY_ATTR {
             if (pixel - i * kStride < kWidth) math::accumulate(sum, input, taps[pixel - i * kStride]);
           });
@@ -72,7 +72,7 @@ HWY_NOINLINE void filter_line(const DepthwiseBlock& block, const float* line, si
         for (size_t tap = 0; tap < width; ++tap) {
           const Vector weight = hn::LoadU(d, weights + (1 + tap) * kPanel);
           for_each_sum([&](Vector& sum, size_t i) HWY_ATTR {
-            sum = hn::MulAdd(hn::LoadU(d, in + (i * stride + tap) * kPanel), weight, sum);
+            sum = hn::MulAdd(hn::LoadU(d, in + (i * stride + tap) * kStrip), weight, sum);
           });
         }
       }
@@ -119,8 +119,8 @@ void depthwise(const DepthwiseBlock& block) {
 }
 
 const fused::FusedLoops* fused_loops() {
-  static const fused::FusedLoops all{best_panel_product(), depthwise, best_winograd(), best_nibbles(),
- best_nibble_tiles()};
+  static const fused::FusedLoops all{kStrip,          best_panel_product(), depthwise,
+                                     best_winograd(), best_nibbles(),       best_nibble_tiles()};
   return &all;
 }
 

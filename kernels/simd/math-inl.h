@@ -26,6 +26,32 @@ HWY_INLINE hn::Vec<D> polynomial(D d, [[maybe_unused]] hn::Vec<D> x, float first
   }
 }
 
+#if HWY_TARGET != HWY_SCALAR
+/// Lane i gets the sum of the lanes of vectors[i], far sooner than from one reduction after another. kCount
+/// is a power of two, and at most the lanes. The vectors are overwritten.
+template <size_t kCount, class D, size_t kLanesEach = HWY_MAX_LANES_D(D)>
+HWY_INLINE hn::Vec<D> sum_each(D d, hn::Vec<D>* vectors) {
+  if constexpr (kLanesEach == 1) {
+    return vectors[0];
+  } else {
+    constexpr size_t kPairs = (kCount + 1) / 2;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kPairs; ++i) {
+      const auto first = vectors[2 * i];
+      const auto second = vectors[kCount > 1 ? 2 * i + 1 : 0];
+      vectors[i] = hn::Add(hn::ConcatEven(d, second, first), hn::ConcatOdd(d, second, first));
+    }
+    return sum_each<kPairs, D, kLanesEach / 2>(d, vectors);
+  }
+}
+#endif
+
+/// Into the second-level cache, which can wait for more lines at once than the first. The address is a
+/// number, as it may be beyond its array.
+HWY_INLINE void prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// Keeps GCC from regrouping an unrolled chain of integer additions, which would take more registers than
 /// there are.
 template <class V>

@@ -242,8 +242,24 @@ void add_dots(const Product& p, size_t column) {
       take_in([i](const float* line) HWY_ATTR { return hn::LoadU(d, line + i); });
     if (i < k) take_in([i, k](const float* line) HWY_ATTR { return hn::LoadN(d, line + i, k - i); });
     float* c = p.c_at<float>(row, column);
-#pragma GCC unroll 8
-    for (size_t j = 0; j < kColumns; ++j) c[j] += hn::ReduceSum(d, sums[j]);
+    constexpr hn::CappedTag<float, kColumns> kFew;
+    constexpr size_t kAtOnce = hn::MaxLanes(kFew);
+#pragma GCC unroll 2
+    for (size_t j = 0; j < kColumns; j += kAtOnce) {
+      const auto dots = hn::ResizeBitCast(kFew, math::sum_each<kAtOnce>(d, sums + j));
+      hn::StoreU(hn::Add(dots, hn::LoadU(kFew, c + j)), kFew, c + j);
+    }
+  }
+}
+
+/// Asks for the lines of `b` that come two turns after `first`, if they are too short for the CPU to see them
+/// coming, as those of a KV cache are.
+void prefetch_short_lines(const float* first, ptrdiff_t stride, size_t lines, size_t length) {
+  constexpr size_t kLongest = 128;
+  for (size_t line = 2 * lines; line < 3 * lines && length <= kLongest; ++line) {
+    for (size_t i = 0; i < length; i += kFloatsPerLine)
+      math::prefetch(reinterpret_cast<uintptr_t>(first) +
+                     (line * static_cast<size_t>(stride) + i) * sizeof(float));
   }
 }
 
@@ -252,10 +268,16 @@ void multiply_thin(const Product& p) {
   linear::start_from_addend<float>(p);
   size_t i = 0;
   if (p.b.column_stride == 1) {
-    for (; i + kAtOnce <= p.k; i += kAtOnce) add_scaled_rows<kAtOnce>(p, i);
+    for (; i + kAtOnce <= p.k; i += kAtOnce) {
+      prefetch_short_lines(p.b.at<float>(i, 0), p.b.row_stride, kAtOnce, p.n);
+      add_scaled_rows<kAtOnce>(p, i);
+    }
     for (; i < p.k; ++i) add_scaled_rows<1>(p, i);
   } else {
-    for (; i + kAtOnce <= p.n; i += kAtOnce) add_dots<kAtOnce>(p, i);
+    for (; i + kAtOnce <= p.n; i += kAtOnce) {
+      prefetch_short_lines(p.b.at<float>(0, i), p.b.column_stride, kAtOnce, p.k);
+      add_dots<kAtOnce>(p, i);
+    }
     for (; i < p.n; ++i) add_dots<1>(p, i);
   }
 }

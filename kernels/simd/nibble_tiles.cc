@@ -11,7 +11,7 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/simd/activation-inl.h"
+#include "kernels/simd/nibbles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wick::simd::HWY_NAMESPACE::panel {
@@ -25,13 +25,8 @@ const fused::NibbleLoops* nibble_tiles() { return nullptr; }
 
 using fused::NibbleProduct;
 
-constexpr hn::Repartition<uint8_t, Floats> kUnsigned;
-constexpr hn::Repartition<int8_t, Floats> kSigned;
-constexpr hn::Repartition<int32_t, Floats> kWords;
-
 constexpr size_t kTileRows = 4;
-constexpr size_t kTileVectors = 2;
-constexpr size_t kStrip = kTileVectors * kLanes;
+constexpr size_t kTileVectors = kStrip / kLanes;
 static_assert(fused::kNibbleStrip % kStrip == 0);
 
 // Unpacked, the terms that share a scale take a line of the strip for each four, and one for the scales.
@@ -84,24 +79,6 @@ void unpack(const NibbleProduct& p, size_t first, size_t columns) {
   }
 }
 
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
-using Partial = hn::Vec<decltype(kWords)>;
-HWY_INLINE Partial add_products(Partial sum, hn::Vec<decltype(kUnsigned)> a, hn::Vec<decltype(kSigned)> b) {
-  return hn::SumOfMulQuadAccumulate(kWords, a, b, sum);
-}
-HWY_INLINE Vector to_floats(Partial sum) { return hn::ConvertTo(d, sum); }
-#else
-// A group puts sixteen products of at most 255 x 8 in each of these lanes, which 16 bits can hold.
-constexpr hn::Repartition<int16_t, Floats> kShorts;
-using Partial = hn::Vec<decltype(kShorts)>;
-HWY_INLINE Partial add_products(Partial sum, hn::Vec<decltype(kUnsigned)> a, hn::Vec<decltype(kSigned)> b) {
-  return hn::Add(sum, hn::SatWidenMulPairwiseAdd(kShorts, a, b));
-}
-HWY_INLINE Vector to_floats(Partial sum) {
-  return hn::ConvertTo(d, hn::WidenMulPairwiseAdd(kWords, sum, hn::Set(kShorts, 1)));
-}
-#endif
-
 using TileSums = float[kTileRows][kStrip];
 
 /// `fetch` moves through the weights of the next strip.
@@ -113,18 +90,18 @@ HWY_NOINLINE void multiply_tile(const NibbleProduct& p, size_t row, TileSums& su
   const float* strip = p.strip;
   const size_t terms = p.terms;
   for (size_t term = 0; term < terms; strip += kStrip) {
-    __builtin_prefetch(reinterpret_cast<const void*>(fetch), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    math::prefetch(fetch);
     fetch += kStrip;
     Partial partials[kTileRows][kTileVectors];
     const auto for_each_partial = [&](const auto& body) HWY_ATTR __attribute__((always_inline)) {
 #pragma GCC unroll 4
       for (size_t i = 0; i < kTileRows; ++i) {
-#pragma GCC unroll 2
+#pragma GCC unroll 4
         for (size_t j = 0; j < kTileVectors; ++j) body(partials[i][j], i, j * kLanes);
       }
     };
     for_each_partial([](Partial& partial, size_t /*i*/, size_t /*j*/)
-                         HWY_ATTR { partial = hn::Zero(hn::DFromV<Partial>()); });
+                         HWY_ATTR { partial = hn::Zero(kPartials); });
 #pragma GCC unroll 8
     for (size_t quad = 0; quad < kQuads; ++quad, term += 4, strip += kStrip) {
       for_each_partial([&](Partial& partial, size_t i, size_t j) HWY_ATTR {
@@ -142,17 +119,6 @@ HWY_NOINLINE void multiply_tile(const NibbleProduct& p, size_t row, TileSums& su
   }
 }
 
-void finish(const NibbleProduct& p, size_t row, size_t first, size_t columns, const float* sums) {
-  const Vector zero_point = hn::Set(d, p.encodings[row].zero_point + kLevelOffset);
-  const Vector scale = hn::Set(d, p.encodings[row].scale);
-  for (size_t j = 0; j < columns; j += kLanes) {
-    const size_t left = columns - j;
-    const Vector sum = hn::NegMulAdd(zero_point, load(p.weight_sums + first + j, left), hn::LoadU(d, sums + j));
-    const Vector bias = p.bias != nullptr ? load(p.bias + first + j, left) : hn::Zero(d);
-    store(hn::MulAdd(sum, scale, bias), p.c.at(0, row) + first + j, left);
-  }
-}
-
 void multiply(const NibbleProduct& p) {
   for (size_t first = 0; first < p.columns; first += kStrip) {
     const size_t columns = std::min(kStrip, p.columns - first);
@@ -163,7 +129,10 @@ void multiply(const NibbleProduct& p) {
       if (fetch >= next + kStrip * p.terms / 2) fetch = next;
       HWY_ALIGN TileSums sums = {};
       multiply_tile(p, row, sums, fetch);
-      for (size_t i = 0; i < std::min(kTileRows, p.rows - row); ++i) finish(p, row + i, first, columns, sums[i]);
+      for (size_t i = 0; i < std::min(kTileRows, p.rows - row); ++i) {
+        for (size_t j = 0; j < columns; j += kLanes)
+          finish(p, row + i, first + j, hn::LoadU(d, sums[i] + j), kLevelOffset);
+      }
     }
   }
 }

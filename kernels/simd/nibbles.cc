@@ -1,6 +1,7 @@
-// The product of a few int8 rows with 4-bit weights. A byte of weights has an even term and the odd one after it,
-// so the rows are spread out to match: for each step, its even terms, its odd terms, and what makes up for
-// the 8 that is added to each weight.
+// The product of a few int8 rows with 4-bit weights, which are read once. A byte of weights has an
+// even term and the odd one after it, so the rows are spread out to match: for each vector of weights, its
+// even terms, its odd terms, and what makes up for the 8 that is added to each weight.
+#include <algorithm>
 #include <cstring>
 
 #include "kernels/simd/fused.h"
@@ -11,10 +12,10 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/simd/math-inl.h"
+#include "kernels/simd/nibbles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace wick::simd::HWY_NAMESPACE {
+namespace wick::simd::HWY_NAMESPACE::panel {
 namespace {
 
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
@@ -23,112 +24,122 @@ const fused::NibbleLoops* nibble_loops() { return nullptr; }
 
 #else
 
-namespace hn = hwy::HWY_NAMESPACE;
 using fused::kNibbleStep;
 using fused::NibbleProduct;
 
-constexpr size_t kStepBytes = kNibbleStep / 2;
-using Bytes = hn::CappedTag<uint8_t, kStepBytes>;
-constexpr Bytes kUnsigned;
-constexpr hn::RebindToSigned<Bytes> kSigned;
-constexpr hn::Repartition<int16_t, Bytes> kShorts;
-constexpr hn::Repartition<int32_t, Bytes> kWords;
-constexpr hn::Repartition<float, Bytes> kFloats;
-constexpr size_t kVectorBytes = hn::MaxLanes(kUnsigned);
-
-// Four products of at most 15 x 128 cannot saturate.
-HWY_INLINE auto products(hn::Vec<Bytes> low, hn::Vec<Bytes> high, const int8_t* step) {
-  return hn::Add(hn::SatWidenMulPairwiseAdd(kShorts, low, hn::LoadU(kSigned, step)),
-                 hn::SatWidenMulPairwiseAdd(kShorts, high, hn::LoadU(kSigned, step + kStepBytes)));
-}
+constexpr size_t kBytes = hn::MaxLanes(kUnsigned);
+// The terms of one turn. If that is two steps, a row can end with half a turn.
+constexpr size_t kTurn = HWY_MAX(kNibbleStep, 2 * kBytes);
+// The weights come from memory, which delivers a fifth more if it is read in several places at once.
+constexpr size_t kStreams = 4;
+constexpr size_t kFetchAhead = 2048;
 
 // From the end, as the row grows.
 void spread(int8_t* row, size_t terms) {
-  for (size_t step = terms / kNibbleStep; step-- > 0;) {
-    int8_t levels[kNibbleStep];
-    std::memcpy(levels, row + step * kNibbleStep, kNibbleStep);
-    for (size_t i = 0; i < kStepBytes; i += kVectorBytes) {
-      int8_t* to = row + fused::spread_bytes(step * kNibbleStep) + i;
-      const auto first = hn::LoadU(kSigned, levels + 2 * i);
-      const auto second = hn::LoadU(kSigned, levels + 2 * i + kVectorBytes);
-      hn::StoreU(hn::ConcatEven(kSigned, second, first), kSigned, to);
-      hn::StoreU(hn::ConcatOdd(kSigned, second, first), kSigned, to + kStepBytes);
-      const auto eight = hn::Set(kUnsigned, 8);
-      hn::StoreU(hn::BitCast(kSigned, products(eight, eight, to)), kSigned, to + 2 * kStepBytes);
-    }
+  for (size_t vector = fused::divide_up(terms, 2 * kBytes); vector-- > 0;) {
+    const int8_t* from = row + vector * 2 * kBytes;
+    const SignedBytes first = hn::LoadU(kSigned, from);
+    const SignedBytes second =
+        (vector + 1) * 2 * kBytes <= terms ? hn::LoadU(kSigned, from + kBytes) : hn::Zero(kSigned);
+    const SignedBytes even = hn::ConcatEven(kSigned, second, first);
+    const SignedBytes odd = hn::ConcatOdd(kSigned, second, first);
+    const UnsignedBytes eight = hn::Set(kUnsigned, 8);
+    const Partial excess = add_products(add_products(hn::Zero(kPartials), eight, even), eight, odd);
+    int8_t* to = row + vector * 3 * kBytes;
+    hn::StoreU(even, kSigned, to);
+    hn::StoreU(odd, kSigned, to + kBytes);
+    hn::StoreU(hn::BitCast(kSigned, hn::Neg(excess)), kSigned, to + 2 * kBytes);
   }
 }
 
-/// The scales of a step's two halves, as floats in the lanes of their terms. `offset` is that of the vector.
-template <bool kTwoGroups>
-HWY_INLINE auto scales_of(const uint16_t* scales, size_t offset) {
-  if constexpr (kTwoGroups && kVectorBytes == kStepBytes) {
-    int32_t both = 0;
-    std::memcpy(&both, scales, sizeof(both));
-    const auto pairs = hn::Set(kWords, both);
-    return hn::BitCast(kFloats, hn::ConcatUpperLower(kWords, hn::And(pairs, hn::Set(kWords, ~0xFFFF)),
-                                                     hn::ShiftLeft<16>(pairs)));
+/// The bfloat16 scales of each half of some steps.
+template <bool kTwoGroups, size_t kSteps>
+HWY_INLINE uint64_t scales_of(const uint16_t* scales, size_t step, size_t steps_per_scale) {
+  uint64_t bits = 0;
+  if constexpr (kTwoGroups) {
+    std::memcpy(&bits, scales + 2 * step, kSteps * sizeof(uint32_t));
   } else {
-    const auto bits = static_cast<int16_t>(scales[kTwoGroups ? 2 * offset / kStepBytes : 0]);
-    return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::BitCast(kWords, hn::Set(kShorts, bits))));
+    for (size_t i = 0; i < kSteps; ++i)
+      bits |= uint64_t{scales[(step + i) / steps_per_scale]} * 0x10001 << 32 * i;
   }
+  return bits;
 }
 
-template <size_t kRows, bool kTwoGroups>
-HWY_NOINLINE void multiply_rows(const NibbleProduct& shared, size_t first_row) {
-  constexpr size_t kFetchAhead = 1024;
-  const NibbleProduct p = shared;  // A copy, which no store can change, stays in registers.
-  const size_t stride = fused::spread_bytes(p.terms);
-  const size_t steps_per_scale = kTwoGroups ? 1 : p.group / kNibbleStep;
-  const auto nibble = hn::Set(kUnsigned, 15);
-  const auto ones = hn::Set(kShorts, 1);
-  const uint8_t* weights = p.weights;
-  const uint16_t* scales = p.scales;
-  for (size_t column = 0; column < p.columns; ++column) {
-    hn::Vec<decltype(kFloats)> sums[kRows];
-#pragma GCC unroll 4
-    for (size_t row = 0; row < kRows; ++row) sums[row] = hn::Zero(kFloats);
-    const int8_t* step = p.a + first_row * stride;
-    size_t steps_left = steps_per_scale;
-    for (const int8_t* end = step + stride; step != end; step += 3 * kStepBytes, weights += kStepBytes) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be beyond the weights.
-      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(weights) + kFetchAhead));
-#pragma GCC unroll 2
-      for (size_t i = 0; i < kStepBytes; i += kVectorBytes) {
-        const auto both = hn::LoadU(kUnsigned, weights + i);
-        const auto low = hn::And(both, nibble);
-        const auto high = hn::ShiftRight<4>(both);
-        const auto scale = scales_of<kTwoGroups>(scales, i);
-#pragma GCC unroll 4
-        for (size_t row = 0; row < kRows; ++row) {
-          const int8_t* own = step + row * stride + i;
-          const auto shorts = hn::Sub(products(low, high, own),
-                                      hn::BitCast(kShorts, hn::LoadU(kSigned, own + 2 * kStepBytes)));
-          math::accumulate(sums[row], hn::ConvertTo(kFloats, hn::WidenMulPairwiseAdd(kWords, shorts, ones)),
-                           scale);
-        }
-      }
-      if (kTwoGroups || --steps_left == 0) {
-        scales += kTwoGroups ? 2 : 1;
-        steps_left = steps_per_scale;
-      }
-    }
-#pragma GCC unroll 4
-    for (size_t row = 0; row < kRows; ++row)
-      p.finish(first_row + row, column, hn::ReduceSum(kFloats, sums[row]));
-  }
+/// Sixteen bytes of weights have one scale. `offset` is that of the vector in its turn.
+HWY_INLINE Vector in_their_lanes(uint64_t scales, size_t offset) {
+  constexpr hn::RebindToUnsigned<Floats> kBits;
+  const auto scale = hn::ShiftRight<2>(hn::Iota(kBits, static_cast<uint32_t>(offset / sizeof(float))));
+  // Two bytes of zeros, and then the two of the scale.
+  const auto bytes = hn::MulAdd(scale, hn::Set(kBits, 0x02020000), hn::Set(kBits, 0x01008080));
+  return hn::BitCast(d, hn::TableLookupBytesOr0(hn::Set(hn::Repartition<uint64_t, Floats>(), scales), bytes));
 }
 
+HWY_INLINE Vector multiply_vector(UnsignedBytes weights, const int8_t* levels) {
+  Partial sum = hn::BitCast(kPartials, hn::LoadU(kSigned, levels + 2 * kBytes));
+  sum = add_products(sum, hn::And(weights, hn::Set(kUnsigned, 15)), hn::LoadU(kSigned, levels));
+  return to_floats(add_products(sum, hn::ShiftRight<4>(weights), hn::LoadU(kSigned, levels + kBytes)));
+}
+
+/// Makes kLanes columns in each stream. Those from `first` on in the first, and `gap` further on in each
+/// next.
 template <bool kTwoGroups>
-void multiply_all(const NibbleProduct& p) {
-  size_t row = 0;
-  for (; row + 4 <= p.rows; row += 4) multiply_rows<4, kTwoGroups>(p, row);
-  for (; row + 2 <= p.rows; row += 2) multiply_rows<2, kTwoGroups>(p, row);
-  if (row < p.rows) multiply_rows<1, kTwoGroups>(p, row);
+HWY_NOINLINE void multiply_streams(const NibbleProduct& p, size_t row, size_t first, size_t gap) {
+  constexpr size_t kTurnSteps = kTurn / kNibbleStep;
+  const size_t steps = p.terms / kNibbleStep;
+  const size_t steps_per_scale = p.group / kNibbleStep;
+  const size_t groups = p.terms / p.group;
+  Vector all_sums[kStreams][kLanes];
+  for (size_t lane = 0; lane < kLanes; ++lane) {
+    struct Stream {
+      const uint8_t* weights;
+      const uint16_t* scales;
+      Vector sum;
+    } streams[kStreams];
+    const auto for_each_stream = [&](const auto& body) HWY_ATTR __attribute__((always_inline)) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kStreams; ++i) body(streams[i], i);
+    };
+    for_each_stream([&](Stream& stream, size_t i) HWY_ATTR {
+      const size_t column = std::min(first + i * gap + lane, p.columns - 1);
+      stream = {p.weights + column * (p.terms / 2), p.scales + column * groups, hn::Zero(d)};
+      math::prefetch(reinterpret_cast<uintptr_t>(stream.scales) + kFetchAhead / 8);
+    });
+    const int8_t* levels = p.a + row * fused::spread_bytes(p.terms);
+    size_t step = 0;
+    for (; step + kTurnSteps <= steps; step += kTurnSteps, levels += kTurn / 2 * 3) {
+      for_each_stream([&](Stream& stream, size_t /*i*/) HWY_ATTR {
+        const uint8_t* weights = stream.weights + step * kNibbleStep / 2;
+        math::prefetch(reinterpret_cast<uintptr_t>(weights) + kFetchAhead);
+        const uint64_t scales = scales_of<kTwoGroups, kTurnSteps>(stream.scales, step, steps_per_scale);
+#pragma GCC unroll 2
+        for (size_t i = 0; i < kTurn / 2; i += kBytes) {
+          stream.sum = hn::MulAdd(multiply_vector(hn::LoadU(kUnsigned, weights + i), levels + 3 * i),
+                                  in_their_lanes(scales, i), stream.sum);
+        }
+      });
+    }
+    for_each_stream([&](Stream& stream, size_t i) HWY_ATTR {
+      if (kTurnSteps > 1 && step < steps) {
+        const uint8_t* weights = stream.weights + step * kNibbleStep / 2;
+        math::prefetch(reinterpret_cast<uintptr_t>(weights) + kFetchAhead);
+        const auto half = hn::LoadU(hn::Half<decltype(kUnsigned)>(), weights);
+        const uint64_t scales = scales_of<kTwoGroups, 1>(stream.scales, step, steps_per_scale);
+        stream.sum = hn::MulAdd(multiply_vector(hn::ZeroExtendVector(kUnsigned, half), levels),
+                                in_their_lanes(scales, 0), stream.sum);
+      }
+      all_sums[i][lane] = stream.sum;
+    });
+  }
+  for (size_t i = 0; i < kStreams && first + i * gap < p.columns; ++i)
+    finish(p, row, first + i * gap, math::sum_each<kLanes>(d, all_sums[i]));
 }
 
 void multiply(const NibbleProduct& p) {
-  p.group < kNibbleStep ? multiply_all<true>(p) : multiply_all<false>(p);
+  const auto loop = p.group < kNibbleStep ? multiply_streams<true> : multiply_streams<false>;
+  const size_t gap = fused::round_up(fused::divide_up(p.columns, kStreams), kLanes);
+  for (size_t first = 0; first < gap; first += kLanes) {
+    for (size_t row = 0; row < p.rows; ++row) loop(p, row, first, gap);
+  }
 }
 
 const fused::NibbleLoops* nibble_loops() {
@@ -139,14 +150,14 @@ const fused::NibbleLoops* nibble_loops() {
 #endif
 
 }  // namespace
-}  // namespace wick::simd::HWY_NAMESPACE
+}  // namespace wick::simd::HWY_NAMESPACE::panel
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace wick::simd {
 
-HWY_EXPORT(nibble_loops);
-const fused::NibbleLoops* best_nibbles() { return HWY_DYNAMIC_DISPATCH(nibble_loops)(); }
+HWY_EXPORT_T(kNibbleLoops, panel::nibble_loops);
+const fused::NibbleLoops* best_nibbles() { return HWY_DYNAMIC_DISPATCH_T(kNibbleLoops)(); }
 
 }  // namespace wick::simd
 #endif

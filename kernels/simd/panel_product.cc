@@ -26,6 +26,12 @@ constexpr size_t kTileVectors = kLanes == 8 ? 2 : 4;
 constexpr size_t kSingleRowVectors = 8;
 constexpr size_t kUnrolledTerms = 4;
 
+/// How many streams of prefetches a tile has: one for each panel, but the CPU follows a single row's by
+/// itself.
+constexpr size_t streams_of(size_t vectors) {
+  return vectors == kSingleRowVectors ? 1 : fused::divide_up(vectors * kLanes, kPanel);
+}
+
 /// From one tile to the next.
 struct Steps {
   size_t a, c, weights;
@@ -42,7 +48,7 @@ struct Strip {
   Steps steps;
   // Weights come from memory. Asked for evenly while the ones before are multiplied, they cost no time.
   uintptr_t prefetch;
-  size_t prefetch_step;
+  size_t prefetch_step, prefetch_gap;  ///< From one turn to the next, and from one stream to the next.
 };
 
 /// Writes the sums of a tile whose last vector is not whole.
@@ -98,8 +104,8 @@ HWY_NOINLINE void multiply_tiles(Strip& strip, size_t count) {
       const float* a = strip.a + (tile * strip.steps.a + segment * p.segment_stride);
       const float* const end = a + p.depth;
       for (const float* bulk_end = end - p.depth % kUnrolledTerms; a != bulk_end; a += kUnrolledTerms) {
-        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0,
-                           2);  // NOLINT(performance-no-int-to-ptr)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < streams_of(kVectors); ++i) math::prefetch(prefetch + i * strip.prefetch_gap);
         prefetch += prefetch_step;
 #pragma GCC unroll 4
         for (size_t term = 0; term < kUnrolledTerms; ++term) add_term(a + term);
@@ -153,7 +159,8 @@ void multiply_columns(const PanelProduct& p, size_t column, size_t vectors, cons
   const bool has_next = !p.needed_next.empty();
   const size_t tiles = fused::divide_up(p.rows, kTileRows);
   const size_t prefetches = std::max<size_t>(p.lines * tiles * p.segments * (p.depth / kUnrolledTerms), 1);
-  const size_t wanted_bytes = sizeof(float) * (has_next ? p.needed_next.size() : panels * terms * kPanel);
+  const size_t wanted_bytes =
+      sizeof(float) * (has_next ? p.needed_next.size() : panels * terms * kPanel) / streams_of(vectors);
   Strip strip{p,
               std::min(vectors * kLanes, p.columns - column),
               nullptr,
@@ -164,7 +171,8 @@ void multiply_columns(const PanelProduct& p, size_t column, size_t vectors, cons
               has_next
                   ? reinterpret_cast<uintptr_t>(p.needed_next.data())
                   : reinterpret_cast<uintptr_t>(p.weights + offset) + sizeof(float) * panels * p.panel_stride,
-              std::min(fused::divide_up(wanted_bytes, prefetches), kPanel * sizeof(float))};
+              std::min(fused::divide_up(wanted_bytes, prefetches), kPanel * sizeof(float)),
+              has_next ? wanted_bytes : sizeof(float) * p.panel_stride};
 
   // Too few sums cannot hide the latency of a multiply-add, so the last two tiles share their rows evenly.
   const size_t whole = p.rows % kTileRows == 0 ? tiles : tiles - std::min<size_t>(tiles, 2);

@@ -21,9 +21,10 @@ TEST(Linear4Bit, MatchesTheDefinitionAroundTileSizes) {
     int32_t rows, columns, terms, group;
     bool has_bias;
     bool is_extreme = false;  // The largest products, which must not saturate.
-  } cases[] = {{1, 70, 192, 32, true},  {7, 33, 128, 64, false}, {8, 32, 64, 32, true},
-               {9, 7, 384, 192, false}, {14, 49, 192, 32, true}, {11, 130, 256, 128, true},
-               {3, 5, 128, 32, false, true}, {8, 17, 128, 32, false, true}};
+  } cases[] = {{1, 70, 192, 32, true},       {5, 33, 128, 64, false},   {2, 19, 576, 192, true},
+               {1, 16, 256, 128, false},     {8, 32, 64, 32, true},     {9, 7, 384, 192, false},
+               {14, 49, 192, 32, true},      {11, 130, 256, 128, true}, {3, 5, 128, 32, false, true},
+               {8, 17, 128, 32, false, true}};
   for (const auto& [rows, columns, terms, group, has_bias, is_extreme] : cases) {
     const Literal input = exact_input(rows, terms, is_extreme);
     const Literal weights = random_tensor(DType::UInt8, {columns, terms / 2}, 2, 0, is_extreme ? 1 : 256);
@@ -38,7 +39,8 @@ TEST(Linear4Bit, MatchesTheDefinitionAroundTileSizes) {
       const int nibble = weights.bytes[i / 2] >> (i % 2 * 4) & 15;
       const double weight = (nibble - 8) * scales[i / group];
       sums[i / terms] += weight;
-      for (int32_t row = 0; row < rows; ++row) want[row * columns + i / terms] += weight * x[row * terms + i % terms];
+      for (int32_t row = 0; row < rows; ++row)
+        want[row * columns + i / terms] += weight * x[row * terms + i % terms];
     }
     for (size_t i = 0; i < want.size() && has_bias; ++i) want[i] += bias.number(i % columns);
     EXPECT_TRUE(gives("wick::fused_linear_4bit.out",
