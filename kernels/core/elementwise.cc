@@ -52,10 +52,19 @@ class Reader {
     fast_ = fast;
     is_constant_ = source.kind != Kind::Tensor || source.tensor->numel() == 1;
     in_place_ = false;
+    period_ = 0;
     if (!is_constant_) {
       const Shape shape = out.shape();
       cursor_ = Cursor(shape, broadcast_strides(*source.tensor, shape), out.dim_order(), begin);
       in_place_ = cursor_.step() == 1 && source.needs_no_cast();
+      // One short run that repeats, as a factor for each channel does, is laid out once for all blocks.
+      const size_t run = cursor_.run_length();
+      if (cursor_.step() == 0 || run != source.tensor->numel() || run >= kLongRun || 2 * run > capacity)
+        return;
+      period_ = static_cast<uint16_t>(run);
+      laid_out_ = static_cast<uint16_t>(capacity / run * run);
+      phase_ = 0;
+      gather(laid_out_);
       return;
     }
     convert_via(source.repeated(), source.via, {source.type, block_.bytes}, capacity, fast);
@@ -63,18 +72,31 @@ class Reader {
 
   // A long run is worth a shorter block, as it can then be read in place.
   size_t preferred_count(size_t count) const {
-    constexpr size_t kLongRun = 64;
+    if (period_ > 0) return std::min<size_t>(count, laid_out_ - phase_);
     return in_place_ && cursor_.run_length() >= kLongRun ? std::min(count, cursor_.left_in_run()) : count;
   }
 
   const void* next(size_t count) {
     if (is_constant_) return block_.bytes;
-    const Tensor& tensor = *source_->tensor;
+    if (period_ > 0) {
+      const void* first = element_at(block_.bytes, source_->type, phase_);
+      phase_ = static_cast<uint16_t>((phase_ + count) % period_);
+      return first;
+    }
     if (in_place_ && count <= cursor_.left_in_run()) {
-      const void* run = row_of(tensor, cursor_.offset()).data;
+      const void* run = row_of(*source_->tensor, cursor_.offset()).data;
       cursor_.advance(count);
       return run;
     }
+    gather(count);
+    return block_.bytes;
+  }
+
+ private:
+  static constexpr size_t kLongRun = 64;
+
+  void gather(size_t count) {
+    const Tensor& tensor = *source_->tensor;
     const DType type = source_->type;
     for (size_t done = 0; done < count;) {
       const size_t n = std::min(count - done, cursor_.left_in_run());
@@ -83,16 +105,15 @@ class Reader {
       cursor_.advance(n);
       done += n;
     }
-    return block_.bytes;
   }
 
- private:
   Block block_;
   Cursor cursor_;
   const Source* source_;
   const FastLoops* fast_;
   bool is_constant_;
   bool in_place_;
+  uint16_t period_, laid_out_, phase_;  // In elements. The period is 0 unless the block repeats a run.
 };
 
 Status check_results(Context& ctx, bool all_exist) {

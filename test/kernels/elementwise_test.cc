@@ -80,7 +80,7 @@ TEST(Elementwise, RepeatsSingleElementsInShortCalls) {
 
 // Rows shorter and longer than a block, in tensors large enough for threads.
 TEST(Elementwise, BroadcastsAcrossBlocksAndThreads) {
-  for (const int32_t width : {3, 70, 2100}) {
+  for (const int32_t width : {3, 16, 63, 70, 2100}) {
     const int32_t height = 66000 / width;
     const Literal condition = random_tensor(DType::Bool, {height, 1}, 1, 0, 2);
     const Literal row = random_tensor(DType::Int16, {width}, 2, -99, 99);
