@@ -99,9 +99,10 @@ Status FileBytes::map(const FileRegion& region, Diagnostic& diag) {
   }
   bool is_mapped = !mapping.bytes().empty();
   if (is_mapped && slack > 0 && is_on_huge_pages(mapping.bytes().data(), start)) {
-    shift = slack;
-    is_mapped = mmap(mapping.bytes().data() + shift, size, PROT_READ, MAP_PRIVATE | MAP_FIXED,
-                     region.descriptor, start) != MAP_FAILED;
+    uint8_t* const moved = mapping.bytes().data() + slack;
+    if (mmap(moved, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, region.descriptor, start) == moved)
+      shift = slack;
+    is_mapped = shift > 0 || errno == EINVAL;  // A file system of huge pages refuses, and changes nothing.
   }
   WICK_CHECK(diag, is_mapped, OutOfMemory,
              "there is no room to map its {} bytes.\nRaise the process's memory limit.", region.length);

@@ -58,8 +58,11 @@ void multiply_portably(const NibbleProduct& p) {
   }
 }
 
-// From this many rows on, it pays to unpack the weights.
-constexpr size_t kFewestTiledRows = 6;
+// With enough rows it pays to unpack the weights.
+bool uses_tiles(const Context& ctx, size_t rows) {
+  return rows >= 6 && loops_of(ctx).nibble_tiles != nullptr;
+}
+
 constexpr size_t kLongestBlock = 2048;  // In columns.
 
 struct Linear4Bit {
@@ -75,7 +78,7 @@ struct Linear4Bit {
     const auto groups = static_cast<size_t>(scales->size(1));
     const size_t rows = input->numel() / terms;
     if (rows == 0 || columns == 0) return;
-    const bool is_tiled = rows >= kFewestTiledRows;
+    const bool is_tiled = uses_tiles(ctx, rows);
     const NibbleLoops* loops = is_tiled ? loops_of(ctx).nibble_tiles : loops_of(ctx).nibbles;
     parallel_for(ctx, rows, terms, [&](size_t begin, size_t end, size_t /*thread*/) {
       for (size_t row = begin; row < end; ++row) {
@@ -143,10 +146,10 @@ Status fused_linear_4bit(Context& ctx, const Tensor& input, const Tensor& weight
   features = columns;
   WICK_TRY(set_output(ctx, out, DType::Float32, shape));
   const size_t rows = input.numel() / static_cast<size_t>(terms);
-  return ctx.then(Linear4Bit{
-      &input, &weights, &scales, &weight_sums, bias, &out, ctx.reserve<RowEncoding>(rows),
-      ctx.reserve<int8_t>(spread_bytes(static_cast<size_t>(terms)), rows),
-      ThreadScratch(ctx, rows >= kFewestTiledRows ? strip_floats(static_cast<uint64_t>(terms)) : 0)});
+  return ctx.then(
+      Linear4Bit{&input, &weights, &scales, &weight_sums, bias, &out, ctx.reserve<RowEncoding>(rows),
+                 ctx.reserve<int8_t>(spread_bytes(static_cast<size_t>(terms)), rows),
+                 ThreadScratch(ctx, uses_tiles(ctx, rows) ? strip_floats(static_cast<uint64_t>(terms)) : 0)});
 }
 
 }  // namespace

@@ -52,18 +52,42 @@ void spread(int8_t* row, size_t terms) {
   }
 }
 
-/// The bfloat16 scales of each half of some steps.
+/// Where the scales of some steps are among those of a column.
 template <bool kTwoGroups, size_t kSteps>
-HWY_INLINE uint64_t scales_of(const uint16_t* scales, size_t step, size_t steps_per_scale) {
-  uint64_t bits = 0;
-  if constexpr (kTwoGroups) {
-    std::memcpy(&bits, scales + 2 * step, kSteps * sizeof(uint32_t));
-  } else {
-    for (size_t i = 0; i < kSteps; ++i)
-      bits |= uint64_t{scales[(step + i) / steps_per_scale]} * 0x10001 << 32 * i;
+struct ScalePlaces {
+  size_t places[kSteps];
+
+  /// The bfloat16 scale of each half of each step.
+  HWY_INLINE uint64_t read(const uint16_t* scales) const {
+    uint64_t bits = 0;
+    if constexpr (kTwoGroups) {
+      std::memcpy(&bits, scales + places[0], kSteps * sizeof(uint32_t));
+    } else {
+      for (size_t i = 0; i < kSteps; ++i) bits |= uint64_t{scales[places[i]]} * 0x10001 << 32 * i;
+    }
+    return bits;
   }
-  return bits;
-}
+};
+
+/// Counts the steps, as a division for each would take longer than its products.
+template <bool kTwoGroups>
+struct ScaleCounter {
+  size_t steps_per_scale;
+  size_t place = 0, steps = 0;
+
+  template <size_t kSteps>
+  HWY_INLINE ScalePlaces<kTwoGroups, kSteps> take() {
+    ScalePlaces<kTwoGroups, kSteps> taken;
+#pragma GCC unroll 2
+    for (size_t i = 0; i < kSteps; ++i) {
+      taken.places[i] = place;
+      if (!kTwoGroups && ++steps < steps_per_scale) continue;
+      place += kTwoGroups ? 2 : 1;
+      steps = 0;
+    }
+    return taken;
+  }
+};
 
 /// Sixteen bytes of weights have one scale. `offset` is that of the vector in its turn.
 HWY_INLINE Vector in_their_lanes(uint64_t scales, size_t offset) {
@@ -86,7 +110,6 @@ template <bool kTwoGroups>
 HWY_NOINLINE void multiply_streams(const NibbleProduct& p, size_t row, size_t first, size_t gap) {
   constexpr size_t kTurnSteps = kTurn / kNibbleStep;
   const size_t steps = p.terms / kNibbleStep;
-  const size_t steps_per_scale = p.group / kNibbleStep;
   const size_t groups = p.terms / p.group;
   Vector all_sums[kStreams][kLanes];
   for (size_t lane = 0; lane < kLanes; ++lane) {
@@ -105,12 +128,14 @@ HWY_NOINLINE void multiply_streams(const NibbleProduct& p, size_t row, size_t fi
       math::prefetch(reinterpret_cast<uintptr_t>(stream.scales) + kFetchAhead / 8);
     });
     const int8_t* levels = p.a + row * fused::spread_bytes(p.terms);
+    ScaleCounter<kTwoGroups> counter{p.group / kNibbleStep};
     size_t step = 0;
     for (; step + kTurnSteps <= steps; step += kTurnSteps, levels += kTurn / 2 * 3) {
+      const auto places = counter.template take<kTurnSteps>();
       for_each_stream([&](Stream& stream, size_t /*i*/) HWY_ATTR {
         const uint8_t* weights = stream.weights + step * kNibbleStep / 2;
         math::prefetch(reinterpret_cast<uintptr_t>(weights) + kFetchAhead);
-        const uint64_t scales = scales_of<kTwoGroups, kTurnSteps>(stream.scales, step, steps_per_scale);
+        const uint64_t scales = places.read(stream.scales);
 #pragma GCC unroll 2
         for (size_t i = 0; i < kTurn / 2; i += kBytes) {
           stream.sum = hn::MulAdd(multiply_vector(hn::LoadU(kUnsigned, weights + i), levels + 3 * i),
@@ -118,12 +143,13 @@ HWY_NOINLINE void multiply_streams(const NibbleProduct& p, size_t row, size_t fi
         }
       });
     }
+    const auto last = counter.template take<1>();
     for_each_stream([&](Stream& stream, size_t i) HWY_ATTR {
       if (kTurnSteps > 1 && step < steps) {
         const uint8_t* weights = stream.weights + step * kNibbleStep / 2;
         math::prefetch(reinterpret_cast<uintptr_t>(weights) + kFetchAhead);
         const auto half = hn::LoadU(hn::Half<decltype(kUnsigned)>(), weights);
-        const uint64_t scales = scales_of<kTwoGroups, 1>(stream.scales, step, steps_per_scale);
+        const uint64_t scales = last.read(stream.scales);
         stream.sum = hn::MulAdd(multiply_vector(hn::ZeroExtendVector(kUnsigned, half), levels),
                                 in_their_lanes(scales, 0), stream.sum);
       }

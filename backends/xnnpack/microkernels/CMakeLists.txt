@@ -1,5 +1,5 @@
 # Kernels that stand in for XNNPACK's. They know how the pinned version packs weights, so they are left out
-# if a parent project supplies XNNPACK or Highway.
+# with another, and if a parent project supplies XNNPACK or Highway.
 get_property(fetched GLOBAL PROPERTY WICK_FETCHED)
 if(NOT XNNPACK IN_LIST fetched OR NOT HIGHWAY IN_LIST fetched)
   return()
@@ -10,9 +10,18 @@ if(NOT processor STREQUAL "x86_64" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
   return()
 endif()
 
+file(SHA256 "${xnnpack}/src/configs/dwconv-config.c" table)
+if(NOT table MATCHES "^639053035ba20949")
+  message(STATUS "This is not the pinned XNNPACK, so it keeps its own depthwise kernels")
+  return()
+endif()
+
 wick_library(wick_microkernels SOURCES int8_depthwise.cc PRIVATE hwy pthreadpool)
 target_include_directories(wick_microkernels SYSTEM PRIVATE "${xnnpack}/include" "${xnnpack}/src")
 target_compile_options(wick_microkernels PRIVATE -fno-exceptions -fno-rtti)
+if(WICK_SANITIZE MATCHES thread)
+  target_compile_options(wick_microkernels PRIVATE -fno-sanitize=thread)  # They read past their inputs, as XNNPACK's do.
+endif()
 target_compile_definitions(wick_microkernels PRIVATE
   HWY_COMPILE_ALL_ATTAINABLE "HWY_DISABLED_TARGETS=~(HWY_AVX2|HWY_AVX3|HWY_EMU128|HWY_SCALAR)")
 target_link_libraries(XNNPACK PRIVATE wick_microkernels)
