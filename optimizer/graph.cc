@@ -10,6 +10,15 @@
 #include "runtime/linker.h"
 
 namespace wick::opt {
+namespace {
+
+// Only the count of a dynamic tensor's elements is held to its bounds, so a dimension of 1 can grow.
+bool lies_in(const TensorType& type, const uint8_t* order) {
+  return type.dynamic ? std::equal(type.dim_order.begin(), type.dim_order.end(), order)
+                      : same_layout(type.shape(), type.dim_order.data(), order);
+}
+
+}  // namespace
 
 DimOrder c_order(size_t rank) { return {kCOrder, kCOrder + rank}; }
 
@@ -18,7 +27,7 @@ TensorType TensorType::in_c_order(DType dtype, std::vector<int32_t> sizes, bool 
   return {dtype, std::move(sizes), std::move(order), dynamic};
 }
 
-bool TensorType::is_contiguous() const { return same_layout(shape(), dim_order.data(), kCOrder); }
+bool TensorType::is_contiguous() const { return lies_in(*this, kCOrder); }
 
 std::string TensorType::describe() const {
   std::string text = std::string(dtype_name(dtype)) + (dynamic ? "[<= " : "[");
@@ -27,8 +36,7 @@ std::string TensorType::describe() const {
 }
 
 bool operator==(const TensorType& a, const TensorType& b) {
-  return a.dtype == b.dtype && a.sizes == b.sizes && a.dynamic == b.dynamic &&
-         same_layout(a.shape(), a.dim_order.data(), b.dim_order.data());
+  return a.dtype == b.dtype && a.sizes == b.sizes && a.dynamic == b.dynamic && lies_in(a, b.dim_order.data());
 }
 
 bool lie_alike(const TensorType& a, const TensorType& b) {

@@ -34,6 +34,16 @@ TEST(Passes, DropDeadCodeAndCopies) {
   expect(net, portable(), "relu", {{{2, 3, 4}}});
 }
 
+TEST(Passes, KeepACopyWhoseDimOrderIsThatOfCOnlyAtItsBounds) {
+  Net net;
+  const VarId x = net.relu(net.input({3, 4, 4}, true));
+  const VarId y = net.call("aten::unsqueeze_copy.out",
+                           {tensor(x), integer(1), net.result({3, 4, 4, 1}, DType::Float32, true)});
+  net.set_dim_order(y, {0, 1, 3, 2});
+  net.output(net.call("aten::relu.out", {tensor(y), net.result({3, 1, 4, 4}, DType::Float32, true)}));
+  expect(net, portable(), "relu unsqueeze_copy relu", {{{3, 4, 4}}, {{2, 3, 4}}});
+}
+
 TEST(Passes, KeepTheCopyThatRemembersOldState) {
   Net net;
   const VarId state = net.state({4});
