@@ -67,6 +67,7 @@ HWY_NOINLINE void finish_edge(const Strip& strip, float* c, size_t rows, size_t 
 // Every loop over the sums is unrolled, as an index that is not a constant would move them all to memory.
 template <size_t kRows, size_t kVectors>
 HWY_NOINLINE void multiply_tiles(Strip& strip, size_t count) {
+  constexpr size_t kStreams = streams_of(kVectors);  // GCC may not unroll a loop whose condition has a call.
   const PanelProduct& p = strip.p;
   const size_t panel_stride = p.panel_stride;
   const size_t a_stride = p.a.stride;
@@ -105,7 +106,7 @@ HWY_NOINLINE void multiply_tiles(Strip& strip, size_t count) {
       const float* const end = a + p.depth;
       for (const float* bulk_end = end - p.depth % kUnrolledTerms; a != bulk_end; a += kUnrolledTerms) {
 #pragma GCC unroll 4
-        for (size_t i = 0; i < streams_of(kVectors); ++i) math::prefetch(prefetch + i * strip.prefetch_gap);
+        for (size_t i = 0; i < kStreams; ++i) math::prefetch(prefetch + i * strip.prefetch_gap);
         prefetch += prefetch_step;
 #pragma GCC unroll 4
         for (size_t term = 0; term < kUnrolledTerms; ++term) add_term(a + term);
