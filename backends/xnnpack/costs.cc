@@ -65,7 +65,8 @@ double convolution_tables(const Graph& graph, const Node& node, const std::vecto
   const Shape& filter = shapes[node.inputs[1]];
   const Shape& y = shapes[node.output];
   const double taps = pixels_of(filter);
-  const bool is_dynamic = graph.values[node.inputs[0]].type == Type::QDInt8;
+  const Type type = graph.values[node.inputs[0]].type;
+  const bool is_dynamic = type == Type::QDInt8;
   const double zeros = is_dynamic ? size_of(x, 0) * (size_of(x, 3) + kBlockOverhead) : 0;
   // Windows that lie side by side need only a matrix product.
   const bool is_product =
@@ -75,8 +76,11 @@ double convolution_tables(const Graph& graph, const Node& node, const std::vecto
     const double columns = round_up(size_of(y, 2), w.stride * kTileRows);
     return zeros + taps * (kBlockOverhead + (is_product ? 0 : size_of(y, 1) * columns * kPointerBytes));
   }
-  if (node.kind != NodeKind::TransposedConv && is_product && taps == 1) return 0;
-  if (node.kind == NodeKind::DepthwiseConv && x[3] == y[3] && taps <= kDepthwiseTaps)
+  // For one tap and one channel a group, only floats have a kernel. Integers take a depthwise one.
+  const bool is_by_channel = node.groups == x[3] && x[3] == y[3];
+  if (node.kind != NodeKind::TransposedConv && is_product && taps == 1 && (is_float(type) || !is_by_channel))
+    return 0;
+  if (node.kind == NodeKind::DepthwiseConv && is_by_channel && taps <= kDepthwiseTaps)
     return size_of(y, 1) * row_of_addresses(w, size_of(filter, 1), size_of(filter, 2), y);
   return zeros + taps * (pixels_of(y) + kTileRows) * kPointerBytes;
 }

@@ -188,6 +188,26 @@ TEST(Limits, CountTheValueBeforeAClamp) {
   EXPECT_EQ(prepare_for(session, *delegate, net, {{300, 1000}}), Status::LimitExceeded);
 }
 
+TEST(Limits, CountTheTableOfAnIntegerConvolutionThatOnlyScalesChannels) {
+  for (const NodeKind kind : {K::Conv, K::DepthwiseConv}) {
+    for (const Type type : {T::F32, T::QInt8, T::QUInt8}) {
+      const Sizes image = {1, 600, 600, 4};
+      Net net;
+      const Id x = net.input(type, image);
+      const Format filter(type, 1.0F / 32, 0);
+      net.add(kind, {x, net.weights(filter, kind == K::Conv ? Sizes{4, 1, 1, 1} : Sizes{1, 1, 1, 4})});
+      net.last().groups = 4;
+      Session session;
+      session.config.limits.delegate_bytes = kMegabyte;
+      Delegate* delegate = session.load(net.finish().graph);
+      ASSERT_NE(delegate, nullptr) << session.message();
+      EXPECT_EQ(prepare_for(session, *delegate, net, {image}),
+                type == T::F32 ? Status::Ok : Status::LimitExceeded)
+          << session.message();
+    }
+  }
+}
+
 TEST(Limits, ARefusedShapeOrANewRuntimeCostsNothing) {
   Net net;
   const Id product =
