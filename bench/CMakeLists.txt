@@ -16,4 +16,5 @@ endif()
 wick_executable(bench_runner SOURCES runner.cc LIBRARIES wick_commands)
 wick_executable(multiply_add_peak SOURCES multiply_add_peak.cc LIBRARIES wick hwy)
 # The instruction sets of wick's own loops.
-target_compile_definitions(multiply_add_peak PRIVATE $<TARGET_PROPERTY:wick_simd,COMPILE_DEFINITIONS>)
+target_compile_definitions(multiply_add_peak PRIVATE
+  "HWY_DISABLED_TARGETS=~($<TARGET_PROPERTY:wick_simd,INSTRUCTION_SETS>)")

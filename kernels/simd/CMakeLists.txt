@@ -8,6 +8,7 @@ if(WICK_SANITIZE AND NOT WICK_BUILD_FUZZERS)
   string(REPLACE "HWY_AVX3|" "" targets "${targets}")  # Instrumented, its unrolled loops take minutes to compile.
 endif()
 set_property(SOURCE ${sources} PROPERTY COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=~(${targets})")
+set_property(TARGET wick_simd PROPERTY INSTRUCTION_SETS "${targets}")
 # The only files that have a use for AVX-512's dot products of bytes.
 string(REPLACE "HWY_AVX3|" "HWY_AVX3|HWY_AVX3_DL|" targets "${targets}")
 set_property(SOURCE nibbles.cc nibble_tiles.cc
