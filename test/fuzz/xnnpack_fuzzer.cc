@@ -35,13 +35,12 @@ void change_inputs(const Graph& graph, std::vector<Shape>& shapes, Dice& dice) {
 }
 
 void exercise(Bytes payload, BackendSession& session, const MethodConfig& config) {
-  const Program no_program;
-  NamedData no_data(no_program, {});
+  NamedData weights = named_weights();
   const auto load = [&] {
     char text[512] = {};
     Diagnostic diag(text);
     Delegate* delegate = nullptr;
-    const Status status = session.load({{payload}, no_data, config}, delegate, diag);
+    const Status status = session.load({{payload}, weights, config}, delegate, diag);
     require_clear(status, diag);
     return status == Status::Ok ? delegate : nullptr;
   };

@@ -7,6 +7,8 @@
 #include "backends/xnnpack/constants.h"
 #include "backends/xnnpack/kinds.h"
 #include "backends/xnnpack/shapes.h"
+#include "test/fuzz/support/finding.h"
+#include "test/support/program_builder.h"
 
 namespace wick::xnn::fuzz {
 namespace {
@@ -266,11 +268,27 @@ std::vector<uint8_t> Dice::bytes(size_t count) {
   return result;
 }
 
+NamedData named_weights() {
+  static const wick::test::Buffer file = [] {
+    wick::test::ProgramBuilder builder;
+    Dice dice(1);
+    for (const char* key : {"a", "b", "c"})
+      builder.named_segments.push_back({key, builder.add_segment(dice.bytes(1024))});
+    return builder.build();
+  }();
+  static const Program program = [] {
+    Program loaded;
+    Diagnostic ignored;
+    wick::fuzz::require(loaded.load(Bytes(file), ignored) == Status::Ok, "the program of weights loads");
+    return loaded;
+  }();
+  return {program, {}};
+}
+
 bool read_checked(Bytes payload, Graph& graph) {
-  const Program no_program;
-  NamedData no_data(no_program, {});
+  NamedData weights = named_weights();
   Diagnostic ignored;
-  return read_payload({payload}, no_data, graph, ignored) == Status::Ok &&
+  return read_payload({payload}, weights, graph, ignored) == Status::Ok &&
          check_graph(graph, ignored) == Status::Ok;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/xnnpack/graph.h"
+#include "runtime/named_data.h"
 
 namespace wick::xnn::fuzz {
 
@@ -29,7 +30,10 @@ class Dice {
   std::minstd_rand engine_;
 };
 
-/// Reads and checks a payload that needs no named data.
+/// The weights that a payload can name: a few, under keys of one letter.
+NamedData named_weights();
+
+/// Reads and checks a payload that needs no other named data.
 bool read_checked(Bytes payload, Graph& graph);
 
 /// Infers every shape of a checked graph from the inputs', which `shapes` holds.
