@@ -260,6 +260,18 @@ TEST(Nodes, FullyConnected) {
   }
 }
 
+// A kernel reads a scale for each row of its tile, even past the last row. The tallest tile has 16.
+TEST(Nodes, DynamicScalesFillTheLastTile) {
+  for (const Scheme& scheme : kSchemes) {
+    if (!scheme.quantizes_input) continue;
+    for (int64_t rows = 1; rows <= 33; ++rows) {
+      Net net;
+      add_layer(net, K::FullyConnected, scheme, {rows, 32}, {19, 32}, 0, false);
+      EXPECT_TRUE(works(net.finish())) << "scheme " << &scheme - kSchemes << ", " << rows << " rows";
+    }
+  }
+}
+
 TEST(Nodes, FullyConnectedWithComputedWeights) {
   for (const Type type : {T::F32, T::F16}) {
     for (const uint32_t flags : {0U, kTransposed}) {
