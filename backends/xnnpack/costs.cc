@@ -20,6 +20,7 @@ constexpr double kDepthwiseTaps = 25;
 constexpr double kPointerBytes = sizeof(void*);
 constexpr double kOperatorBytes = 2048;
 constexpr double kBlockOverhead = 128;
+constexpr double kPaddingScales = 15;
 
 double size_of(const Shape& shape, int dim) { return static_cast<double>(shape[dim]); }
 
@@ -117,7 +118,8 @@ NodeMemory memory_of(const Graph& graph, const Node& node, const std::vector<Sha
 double workspace_bytes(const Value& value, const Shape& shape) {
   if (value.role != Role::Internal) return 0;
   // Each row has a scale and a zero point.
-  const double rows = value.type == Type::QDInt8 ? count_of(shape) / std::max(from_end(shape, 1), 1.0) : 0;
+  const double rows =
+      value.type == Type::QDInt8 ? count_of(shape) / std::max(from_end(shape, 1), 1.0) + kPaddingScales : 0;
   return count_of(shape) * bits_of(value.type) / 8 + rows * 8 + kBlockOverhead;
 }
 

@@ -49,3 +49,14 @@ build_fetched parent -S "$root/test/package/parent" -DAPP="$work/app" -DRECIPES=
 [[ ! -e parent-deps/wick-build/third-party/xnnpack ]] || fail "wick built a second XNNPACK"
 check_linkage shared parent/app/app
 check_app "FetchContent, shared, in a parent that has XNNPACK" parent/app/app
+
+# wick cannot tell that this XNNPACK has its padding, so it must ask for the GFNI kernels to be left out.
+if [[ $(uname -m) == x86_64 ]]; then
+  configure_stranger() {
+    cmake -B stranger -G Ninja -S "$root/test/package/parent" -DAPP="$work/app" -DRECIPES="$root/third-party" \
+      -DWICK_GIT_URL="file://$work/origin" -DWICK_CACHE_DIR="$(setting WICK_CACHE_DIR)" -DHIDE_RECIPE=ON "$@"
+  }
+  ! configure_stranger >stranger.log 2>&1 || fail "wick took an XNNPACK that gives wrong 4-bit results"
+  grep -q 'AVX512VNNIGFNI=OFF' stranger.log || fail "wick gave no advice: $(cat stranger.log)"
+  quietly configure_stranger -DXNNPACK_ENABLE_AVX512VNNIGFNI=OFF
+fi
