@@ -54,9 +54,10 @@ check_app "FetchContent, shared, in a parent that has XNNPACK" parent/app/app
 if [[ $(uname -m) == x86_64 ]]; then
   configure_stranger() {
     cmake -B stranger -G Ninja -S "$root/test/package/parent" -DAPP="$work/app" -DRECIPES="$root/third-party" \
-      -DWICK_GIT_URL="file://$work/origin" -DWICK_CACHE_DIR="$(setting WICK_CACHE_DIR)" -DHIDE_RECIPE=ON "$@"
+      -DWICK_GIT_URL="file://$work/origin" -DWICK_CACHE_DIR="$(setting WICK_CACHE_DIR)" -DHIDE_RECIPE=ON \
+      -DXNNPACK_ENABLE_AVX512VNNIGFNI="$1"
   }
-  ! configure_stranger >stranger.log 2>&1 || fail "wick took an XNNPACK that gives wrong 4-bit results"
+  ! configure_stranger ON >stranger.log 2>&1 || fail "wick took an XNNPACK that gives wrong 4-bit results"
   grep -q 'AVX512VNNIGFNI=OFF' stranger.log || fail "wick gave no advice: $(cat stranger.log)"
-  quietly configure_stranger -DXNNPACK_ENABLE_AVX512VNNIGFNI=OFF
+  quietly configure_stranger OFF
 fi
