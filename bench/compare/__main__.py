@@ -75,6 +75,10 @@ def main() -> None:
     raw = {"machine": machine, "heats": [asdict(heat) for heat in heats]}
     write_atomically(args.json, json.dumps(raw, indent=1).encode())
     print(*report(heats), f"\n{machine}. Rounds: {args.rounds}. Raw figures: {args.json}", sep="\n")
+    misses = [miss for heat in heats for figures in heat.figures.values() for miss in figures.misses]
+    if misses:
+        print(flush=True)  # The errors come last, even in a pipe.
+        sys.exit("\n".join([*dict.fromkeys(misses), "The goals above cover only speed and memory."]))
     if EXECUTORCH in chosen:
         write_atomically(args.chart, chart(heats).encode())
         print(f"Chart: {args.chart}")

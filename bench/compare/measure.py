@@ -5,7 +5,6 @@ import math
 import os
 import statistics
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -29,6 +28,7 @@ class Figures:
     peak_mib: float = 0
     error: dict[str, float] = field(default_factory=dict)
     rounds_ms: dict[str, list[float]] = field(default_factory=dict)
+    misses: list[str] = field(default_factory=list)  # A message for each result past its tolerance.
 
     def median_ms(self, task: str) -> float:
         return statistics.median(self.rounds_ms[task])
@@ -76,7 +76,7 @@ def load_and_check(
         figures.peak_mib = runner.peak_mib() - idle_mib
         error = figures.error[task] = distance(runner.output(), np.load(model.expected(task)))
         if not error <= tolerance[task]:
-            sys.exit(
+            figures.misses.append(
                 f"error: {model.title} ({task}) in {contender.title} is {error:.2g} from PyTorch's result; "
                 f"the limit is {tolerance[task]:.2g}"
             )
