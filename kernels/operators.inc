@@ -1,8 +1,8 @@
 // Every operator, as WICK_OP(the name of its row in wick::ops). Include it with that macro defined.
 #include "kernels/elementwise/operators.inc"
-#include "kernels/fused/operators.inc"
 #include "kernels/indexing/operators.inc"
 #include "kernels/integer/operators.inc"
+#include "kernels/layers/operators.inc"
 #include "kernels/linear/operators.inc"
 #include "kernels/llm/operators.inc"
 #include "kernels/movement/operators.inc"

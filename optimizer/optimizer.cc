@@ -96,11 +96,14 @@ std::vector<Pass> passes_for(const Target& target) {
       {host, {"fold_constants_but_weights", fold_constants_but_weights}},
       {!host, {"fold_constants", fold_constants}},
       {true, {"fold_batch_norms", fold_batch_norms}},
-      {!host && target.has_wick, {"use_integer_kernels", use_integer_kernels}},
       {host, {"widen_convolutions", widen_convolutions}},
       {host, {"drop_dead_code", drop_dead_code}},
+      {target.fuses_integers || (!host && target.has_wick), {"fold_quantization", fold_quantization}},
+      {target.fuses_integers, {"raise_dynamic_layers", raise_dynamic_layers}},
+      {target.fuses_integers, {"drop_dead_code", drop_dead_code}},
       {fuses || has_plain_layers, {"fuse_attention", fuse_attention}},
       {fuses, {"fuse_layers", fuse_layers}},
+      {fuses && target.packs_ahead, {"pack_ahead", pack_ahead}},
       {host, {"delegate_to_xnnpack", delegate_to_xnnpack}},
       {has_plain_layers, {"use_linear", use_linear}},
       {has_plain_layers, {"drop_dead_code", drop_dead_code}},
@@ -143,7 +146,7 @@ Status inline_delegates(const Program& program, MethodInfo method, Workshop& wor
   WICK_TRY(check_tensors(graph, diag));
   const bool has_lifted =
       has_payload_to_lift(program, graph, options) && lift_payloads(program, workshop, graph);
-  WICK_CHECK(diag, has_lifted || has_cpu_graphs(*graph.exported), Unsupported,
+  WICK_CHECK(diag, has_lifted || is_rewritten_by_decoding(*graph.exported), Unsupported,
              "it has no delegate to inline");
   if (options.memory_limit == 0) return Status::Ok;
   NamedData named_data(program, options.data_files);

@@ -12,14 +12,10 @@
 
 namespace wick::opt {
 
-struct PanelCache;
-
 struct Options {
   Target target;
   /// Without them, external weights are only referred to, and so stay exchangeable.
   Span<const DataFile> data_files;
-  /// If not null, methods share the panels of the weights that they share.
-  PanelCache* panel_cache = nullptr;
   /// The app's own. A method with any other that wick lacks is left as it is.
   Span<const Op* const> custom_operators;
   /// Of these, optimizer_bytes and scratch_bytes apply.

@@ -1,5 +1,6 @@
 #include "optimizer/target.h"
 
+#include "kernels/dot/kernel.h"
 #include "kernels/simd/fast_loops.h"
 
 namespace wick::opt {
@@ -7,7 +8,7 @@ namespace wick::opt {
 Target Target::any_host() {
   Target target;
   target.trust = xnn::Trust::IntegerWeights;  // A load on a CPU that allows less lifts those layers.
-  target.fuses_floats = true;
+  target.fuses_floats = target.fuses_integers = target.packs_ahead = true;
   return target;
 }
 
@@ -20,10 +21,9 @@ Target Target::this_host() {
 #else
   if (!has_vectors) target.trust = xnn::Trust::NoLayer;
 #endif
-#ifdef __x86_64__
-  target.fuses_4bit =
-      has_vectors;  // On Arm, XNNPACK has dot product instructions that wick's loops do without.
-#endif
+  target.fuses_integers =
+      target.fuses_floats && dot::fast_kernel(fast_loops(), dot::Element::Int8) != nullptr;
+  target.packs_ahead = false;
   return target;
 }
 
@@ -42,7 +42,7 @@ Target Target::executorch(bool has_xnnpack) {
 
 Target Target::unfused() const {
   Target target = *this;
-  target.fuses_floats = target.fuses_4bit = false;
+  target.fuses_floats = target.fuses_integers = false;
   return target;
 }
 

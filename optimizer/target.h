@@ -14,10 +14,12 @@ struct Target {
   /// Only the nodes that are exact at this level run on XNNPACK. The others are lifted out of exported
   /// delegates.
   xnn::Trust trust = xnn::Trust::Everything;
-  /// Whether float32 layers are fastest on wick's fused operators.
+  /// Whether float layers are fastest on wick's fused operators.
   bool fuses_floats = false;
-  /// The same for exported layers with 4-bit weights in groups.
-  bool fuses_4bit = false;
+  /// The same for int8 and 4-bit layers.
+  bool fuses_integers = false;
+  /// Whether float weights are stored in panels, so that a load need not pack them.
+  bool packs_ahead = false;
 
   /// For a file that is saved: the fused operators, and XNNPACK only where it gives PyTorch's result.
   static Target any_host();

@@ -8,7 +8,7 @@
 
 namespace wick::opt {
 
-Status Workshop::allocate(uint64_t bytes, Data& data) {
+Status Workshop::check_room(uint64_t bytes) {
   const uint64_t total = saturating_add(*allocated_, bytes);
   WICK_CHECK(*this, options_.memory_limit == 0 || total <= options_.memory_limit, LimitExceeded,
              "optimizing needs at least {} bytes for rewritten weights, but the memory limit is {}.\n"
@@ -16,6 +16,11 @@ Status Workshop::allocate(uint64_t bytes, Data& data) {
              total, options_.memory_limit);
   WICK_CHECK_LIMIT(*this, options_.limits, optimizer_bytes, total,
                    "optimizing needs at least {} bytes for rewritten weights");
+  return Status::Ok;
+}
+
+Status Workshop::allocate(uint64_t bytes, Data& data) {
+  WICK_TRY(check_room(bytes));
   static constexpr std::align_val_t kCacheLine{64};
   void* memory = bytes < SIZE_MAX / 2
                      ? ::operator new(static_cast<size_t>(bytes) + kOverreadBytes, kCacheLine, std::nothrow)

@@ -19,6 +19,8 @@ class Workshop {
   const Options& options() const { return options_; }
   const Target& target() const { return options_.target; }
 
+  /// Fails if this many more bytes of weights would pass a limit.
+  Status check_room(uint64_t bytes);
   /// Uninitialised memory for a new constant. It counts against the limit until its last copy is gone.
   Status allocate(uint64_t bytes, Data& data);
   Status allocate(const TensorType& type, Data& data) { return allocate(type.nbytes(), data); }

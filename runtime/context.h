@@ -14,11 +14,12 @@
 namespace wick {
 
 class Context;
+class PackStore;
 struct FastLoops;
 
 /// What a prepare step leaves for the runs that follow it: a closure, and its need for scratch.
 struct Plan {
-  static constexpr size_t kCapacity = 64 + 8 * sizeof(void*);
+  static constexpr size_t kCapacity = 32 + 16 * sizeof(void*);
 
   Status (*run)(const void* closure, Context& ctx) = nullptr;
   size_t scratch_bytes = 0;
@@ -79,6 +80,10 @@ class Context {
   /// Null if the caller passed none.
   const FastLoops* fast_loops() const { return fast_loops_; }
 
+  /// Null if weights cannot be packed, as on firmware.
+  PackStore* packs() const { return packs_; }
+  void set_packs(PackStore* packs) { packs_ = packs; }
+
   /// For random operators: a number that differs on every call, for as long as the method lives.
   uint64_t next_seed() { return random_state_ != nullptr ? ++*random_state_ : 0; }
   void set_random_state(uint64_t* state) { random_state_ = state; }
@@ -94,6 +99,7 @@ class Context {
   Scratch* scratch_source_;
   ThreadPool* threads_;
   const FastLoops* fast_loops_;
+  PackStore* packs_ = nullptr;
   uint64_t* random_state_ = nullptr;
   Plan* plan_ = nullptr;  // Null during a run step.
   uint8_t* scratch_ = nullptr;

@@ -16,6 +16,7 @@ Tensor::Tensor(DType dtype, Span<const int32_t> bounds, const uint8_t* dim_order
       rank_(static_cast<uint8_t>(bounds.size())),
       read_only_(false),
       padded_(false),
+      constant_(false),
       staged_(false) {
   for (size_t dim = 0; is_dynamic() && dim < bounds.size(); ++dim) dynamic_sizes_[dim] = bounds[dim];
 }
@@ -29,6 +30,7 @@ void Tensor::set_storage(const Storage& storage) {
   storage_bytes_ = storage.bytes;
   read_only_ = storage.read_only;
   padded_ = storage.padded;
+  constant_ = storage.constant;
   ++version_;
 }
 

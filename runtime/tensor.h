@@ -19,6 +19,8 @@ struct Storage {
   bool read_only = false;
   /// kOverreadBytes more can be read after `bytes`.
   bool padded = false;
+  /// It lies in the model's own bytes, which stay as they are for as long as the model is loaded.
+  bool constant = false;
 };
 
 /// A dense tensor inside a running method. Its dtype, rank and dim order never change. It owns nothing.
@@ -48,7 +50,8 @@ class Tensor {
   /// Whether the elements lie in C order, at the current shape.
   bool is_contiguous() const { return dim_order() == kCOrder || same_layout(shape(), dim_order(), kCOrder); }
 
-  /// Only the run step may use the data, and it must not keep the pointer.
+  /// Only the run step may use the data, unless it is constant. The address holds until the next prepare
+  /// step.
   template <class T = void>
   const T* data() const {
     return static_cast<const T*>(data_);
@@ -58,7 +61,9 @@ class Tensor {
     return static_cast<T*>(data_);
   }
 
-  Storage storage() const { return {data_, storage_bytes_, read_only_, padded_}; }
+  Storage storage() const {
+    return {data_, storage_bytes_, read_only_, padded_, constant_ && (!staged_ || dim_order_ == kCOrder)};
+  }
   void set_storage(const Storage& storage);
 
   /// Fails, and changes nothing, if the rank differs, a static shape would change, or the elements
@@ -84,6 +89,7 @@ class Tensor {
   uint8_t rank_;
   bool read_only_ : 1;
   bool padded_ : 1;
+  bool constant_ : 1;
   bool staged_ : 1;  // Passes for a tensor in C order, while a Staging lasts.
 };
 

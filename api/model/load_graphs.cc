@@ -4,6 +4,7 @@
 
 #include "optimizer/emit/saved_flags.h"
 #include "optimizer/import/decode.h"
+#include "optimizer/import/format_1.h"
 #include "optimizer/import/payloads/lift_payloads.h"
 #include "runtime/file/format_version.h"
 #include "runtime/file/program_internals.h"
@@ -19,15 +20,15 @@ opt::Options options_for_load(const ModelFiles& files, uint64_t memory_limit) {
   options.memory_limit = memory_limit;
   options.target = opt::keeps_delegates(files.program()) ? opt::Target::xnnpack() : opt::Target::this_host();
   options.skips_single_delegate = true;
-  options.panel_cache = &files.panel_cache();
   options.verify_each_pass = false;
   options.on_weights_read = [&files](Bytes weights) { files.drop_pages(weights); };
   return options;
 }
 
-// Saving may have lacked the external weights, or left to XNNPACK what is not exact or not fastest on this
-// CPU.
+// The file may be of an older format. Saving may have lacked the external weights, or left to XNNPACK what is
+// not exact or not fastest on this CPU.
 bool is_finished(const Program& saved, MethodInfo method, const opt::Options& options) {
+  if (opt::has_format_1_layers(ProgramInternals::root(method))) return false;
   if (opt::keeps_delegates(saved) || (!has_delegates(method) && options.data_files.empty())) return true;
   opt::Graph graph;
   Diagnostic ignored;

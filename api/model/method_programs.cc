@@ -8,7 +8,10 @@
 namespace wick {
 
 MethodPrograms::MethodPrograms(const ModelFiles& files, const ModelOptions& options)
-    : files_(files), options_(options) {
+    : files_(files), options_(options), packs_([this](Bytes weights) {
+        const std::scoped_lock lock(packed_.mutex);
+        release_filter(weights);
+      }) {
   packed_.on_packed = [this](Bytes filter) { release_filter(filter); };
 }
 

@@ -9,6 +9,7 @@
 #include <wick/model.h>
 
 #include "api/model/model_files.h"
+#include "api/model/pack_store.h"
 #include "backends/xnnpack/run/packed_weights.h"
 #include "optimizer/emit/program_image.h"
 
@@ -37,6 +38,7 @@ class MethodPrograms {
   Status inlined(MethodInfo method, const RewrittenMethod*& found, Diagnostic& diag);
 
   PackedWeights& packed_weights() { return packed_; }
+  ModelPacks& packs() { return packs_; }
   /// Says that a session has loaded the method.
   void finish_load(MethodInfo method);
 
@@ -54,7 +56,8 @@ class MethodPrograms {
   std::mutex mutex_;
   std::unordered_map<std::string_view, Forms> methods_;
   std::unordered_map<const uint8_t*, size_t> read_once_;  // Guarded by the mutex of `packed_`.
-  PackedWeights packed_;                                  // Last, as it borrows from the programs.
+  ModelPacks packs_;
+  PackedWeights packed_;  // Last, as it borrows from the programs.
 };
 
 }  // namespace wick

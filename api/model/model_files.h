@@ -8,7 +8,6 @@
 
 #include "api/heap_allocator.h"
 #include "api/model/file_bytes.h"
-#include "optimizer/lower/panel_cache.h"
 
 namespace wick {
 
@@ -32,7 +31,6 @@ class ModelFiles {
   /// As FileBytes::drop_pages(), in whichever file holds them.
   void drop_pages(Bytes weights) const;
   void drop_all_pages() const;
-  opt::PanelCache& panel_cache() const { return panel_cache_; }
 
   /// The operators that the app supplies with the model. They are borrowed.
   void set_custom_operators(Span<const Op* const> operators) { custom_operators_ = operators; }
@@ -49,7 +47,6 @@ class ModelFiles {
   Program program_;
   std::vector<DataFile> data_files_;
   Span<const Op* const> custom_operators_;
-  mutable opt::PanelCache panel_cache_;
 };
 
 }  // namespace wick

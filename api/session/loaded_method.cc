@@ -38,7 +38,9 @@ Status LoadedMethod::load(const Program& program, std::string_view name, MethodC
   config.arenas = arenas_;
   config.arenas_are_zeroed = true;
   config.scratch = &scratch_;
+  config.packs = &packs_;
   WICK_TRY(method_.load(program, name, config, diag));
+  packs_.finish_load();
 
   inputs_.resize(info.input_count());
   for (size_t i = 0; i < inputs_.size(); ++i) inputs_[i].info = info.input(i);

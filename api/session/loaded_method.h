@@ -8,6 +8,7 @@
 #include <wick/method.h>
 
 #include "api/heap_allocator.h"
+#include "api/model/pack_store.h"
 #include "api/reserved_memory.h"
 #include "api/session/state.h"
 
@@ -16,7 +17,10 @@ namespace wick {
 /// A Method, with all the memory that it borrows.
 class LoadedMethod {
  public:
-  /// Supplies the tables, arenas and scratch that `config` lacks. Call it once.
+  /// Borrows both.
+  LoadedMethod(ModelPacks& packs, const Limits& limits) : packs_(packs, limits) {}
+
+  /// Supplies the tables, arenas, scratch and packs that `config` lacks. Call it once.
   Status load(const Program& program, std::string_view name, MethodConfig config, Diagnostic& diag);
 
   /// The rest needs a successful load().
@@ -52,6 +56,7 @@ class LoadedMethod {
   Status set_inputs(Diagnostic& diag);
   Status collect_outputs(Diagnostic& diag);
 
+  MethodPacks packs_;
   HeapAllocator tables_;
   GrowingScratch scratch_;
   std::vector<ReservedMemory> arena_memory_;

@@ -7,6 +7,7 @@
 #include "api/model/load_graphs.h"
 #include "kernels/simd/fast_loops.h"
 #include "optimizer/import/decode.h"
+#include "optimizer/import/format_1.h"
 #include "optimizer/import/payloads/cpu_graphs.h"
 #include "optimizer/plan/footprint.h"
 #include "runtime/file/program_internals.h"
@@ -25,7 +26,8 @@ class MethodLoader {
   Status run(std::unique_ptr<LoadedMethod>& method) {
     if (model_.options.optimize) WICK_TRY(try_optimized());
     // Even a method that cannot be optimized is to give PyTorch's result.
-    const bool needs_inlining = has_graphs_without_backend();
+    const bool needs_inlining =
+        has_graphs_without_backend() || opt::has_format_1_layers(ProgramInternals::root(info_));
     if (method_ == nullptr && (needs_inlining || (!left_because_.empty() && has_delegates(info_)))) {
       const Status status = load_inlined();
       if (needs_inlining) WICK_TRY(status);
@@ -74,7 +76,7 @@ class MethodLoader {
   }
 
   Status load(const Program& program) {
-    auto method = std::make_unique<LoadedMethod>();
+    auto method = std::make_unique<LoadedMethod>(model_.programs.packs(), model_.options.limits);
     WICK_TRY(method->load(program, info_.name(), config_, diag_));
     method_ = std::move(method);
     return Status::Ok;

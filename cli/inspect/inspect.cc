@@ -12,7 +12,6 @@
 #include "optimizer/emit/writer.h"
 #include "optimizer/import/decode.h"
 #include "optimizer/import/lift.h"
-#include "optimizer/import/payloads/cpu_graphs.h"
 #include "optimizer/import/shared_state.h"
 #include "optimizer/ir/state.h"
 #include "runtime/file/program_internals.h"
@@ -40,9 +39,9 @@ Status measure_rewritten(const ModelFiles& files, const opt::Graph& graph, const
 
 Status inspect_as_is(const ModelFiles& files, const MethodConfig& config, MethodReport& method,
                      Diagnostic& diag) {
-  // Decoding inlines these, which needs their weights.
-  const bool has_cpu_graphs = opt::has_cpu_graphs(ProgramInternals::root(method.info));
-  const Span<const DataFile> data_files = has_cpu_graphs ? files.data_files() : Span<const DataFile>();
+  // Rewriting needs the weights.
+  const bool is_rewritten = opt::is_rewritten_by_decoding(ProgramInternals::root(method.info));
+  const Span<const DataFile> data_files = is_rewritten ? files.data_files() : Span<const DataFile>();
   opt::Graph decoded;
   WICK_TRY(opt::decode(files.program(), method.info, data_files, files.custom_operators(), decoded, diag));
   NamedData named_data(files.program(), files.data_files());
@@ -56,8 +55,8 @@ Status inspect_as_is(const ModelFiles& files, const MethodConfig& config, Method
   for (const opt::Var& buffer : opt::state_of(graph))
     method.state.push_back({buffer, false, buffer.is_external || !buffer.data.blob.bytes.empty()});
   plan.tensors = survey_tensors(graph, find_nodes_without_instruction(graph));
-  return has_cpu_graphs ? measure_rewritten(files, decoded, config, plan, diag)
-                        : measure_memory(files.program(), config, plan, diag);
+  return is_rewritten ? measure_rewritten(files, decoded, config, plan, diag)
+                      : measure_memory(files.program(), config, plan, diag);
 }
 
 Status inspect_optimized(const ModelFiles& files, const MethodConfig& config, MethodReport& method,

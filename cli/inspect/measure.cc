@@ -15,6 +15,7 @@
 #include "cli/sizing.h"
 #include "kernels/simd/fast_loops.h"
 #include "runtime/execute/method_state.h"
+#include "runtime/pack.h"
 
 namespace wick::cli {
 namespace {
@@ -71,6 +72,15 @@ class IdleSession final : public BackendSession {
   std::deque<IdleDelegate> delegates_;
 };
 
+// Lets operators choose the kernels that they would in a model, and packs nothing.
+class IdlePacks final : public PackStore {
+ public:
+  Status find(const PackRequest& request, const uint8_t*& packed, Diagnostic& /*diag*/) override {
+    packed = request.source.data();
+    return Status::Ok;
+  }
+};
+
 Status measure_kernels(const Program& program, std::string_view name, MethodConfig config,
                        LoadedMemory& memory, Diagnostic& diag) {
   const Backend idle{xnnpack_backend().id, IdleSession::open};
@@ -118,6 +128,8 @@ Status measure_memory(const Program& program, MethodConfig config, PlanReport& p
   config.operators = all_operators();
   config.fast_loops = fast_loops();
   config.scratch = &scratch;
+  IdlePacks packs;
+  config.packs = &packs;
   WICK_TRY(measure_kernels(program, info.name(), config, memory, diag));
   if (footprint.delegates == 0) memory.delegate_bytes = 0;
   if (footprint.delegates == 0 || plan.delegate_bytes_for_shapes > kMostBytesToMeasure) return Status::Ok;

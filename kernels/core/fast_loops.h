@@ -1,6 +1,12 @@
 #pragma once
 
+#include <wick/span.h>
+
 namespace wick {
+
+namespace dot {
+struct Kernel;
+}  // namespace dot
 
 struct FastMaps;
 struct FastCopies;
@@ -16,6 +22,8 @@ struct FastLoops {
   const FastRows* rows;
   const FastMatmul* matmul;
   const FastWindows* windows;
+  /// The rows of the kernel table that this CPU can run, the best first.
+  Span<const dot::Kernel* const> kernels;
 };
 
 }  // namespace wick

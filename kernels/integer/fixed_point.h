@@ -29,6 +29,9 @@ class Decoder {
  public:
   Status prepare(Context& ctx, const char* name, const Tensor& tensor, int64_t zero_point);
   int32_t operator()(uint8_t byte) const { return (byte ^ flip_) - zero_; }
+  uint8_t flip() const { return flip_; }
+  /// The zero point, as a uint8.
+  uint8_t zero() const { return zero_; }
 
  private:
   uint8_t flip_ = 0;
@@ -42,6 +45,10 @@ class Encoder {
   uint8_t operator()(int64_t steps) const {
     return static_cast<uint8_t>(std::clamp<int64_t>(steps, low_, high_) + zero_point_);
   }
+  // As the result's dtype has them.
+  int zero_point() const { return zero_point_; }
+  int low() const { return low_ + zero_point_; }
+  int high() const { return high_ + zero_point_; }
 
  private:
   int16_t zero_point_ = 0;

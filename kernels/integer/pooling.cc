@@ -1,4 +1,6 @@
 // Maxima and averages of 8-bit activations.
+#include "kernels/core/blocks.h"
+#include "kernels/core/parallel.h"
 #include "kernels/integer/fixed_point.h"
 #include "kernels/integer/windows.h"
 
@@ -16,11 +18,52 @@ Status slide(Context& ctx, const Tensor& input, IntList kernel_size, IntList str
   return ctx.resize(out, shape);
 }
 
-// Writes `finish(total, taps, y, x)` for each window, where the total is `fold` over its bytes.
-template <class Total, class Fold, class Finish>
-void pool(const Tensor& input, const Sliding& window, Tensor& out, const Fold& fold, const Finish& finish) {
+// For channels-last images. A constant number of neighbouring channels makes loops that compilers vectorize.
+template <class Total, size_t kLanes, class Fold, class Finish>
+void pool_line(const Tensor& input, const Sliding& window, Tensor& out, size_t line, Fold fold,
+               Finish finish) {
   const Volume from(input, 2);
   const Volume to(out, 2);
+  const ptrdiff_t n = as_offset(line) / to.sizes[kHeight];
+  const ptrdiff_t y = as_offset(line) % to.sizes[kHeight];
+  const Reach rows(window, from, kHeight, y);
+  for (ptrdiff_t x = 0; x < to.sizes[kWidth]; ++x) {
+    const Reach columns(window, from, kWidth, x);
+    const auto to_byte = finish(rows.count * columns.count, y, x);
+    for (ptrdiff_t next = 0; next < to.channels; next += kLanes) {
+      const ptrdiff_t c = std::min(next, to.channels - as_offset(kLanes));
+      const uint8_t* corner = input.data<uint8_t>() + from.offset(n, c, 0, 0) + rows.offset + columns.offset;
+      Total totals[kLanes] = {};
+      for (ptrdiff_t i = 0; i < rows.count; ++i) {
+        for (ptrdiff_t j = 0; j < columns.count; ++j) {
+          const uint8_t* bytes = corner + i * rows.step + j * columns.step;
+          for (size_t lane = 0; lane < kLanes; ++lane) totals[lane] = fold(totals[lane], bytes[lane]);
+        }
+      }
+      std::transform(totals, totals + kLanes, out.mutable_data<uint8_t>() + to.offset(n, c, 0, y, x),
+                     to_byte);
+    }
+  }
+}
+
+// Writes `finish(taps, y, x)(total)` for each window, where the total is `fold` over its bytes.
+template <class Total, class Fold, class Finish>
+void pool([[maybe_unused]] const Context& ctx, const Tensor& input, const Sliding& window, Tensor& out,
+          const Fold& fold, const Finish& finish) {
+  const Volume from(input, 2);
+  const Volume to(out, 2);
+  if constexpr (!kSmallBlocks) {
+    if (from.has_dense_channels() && to.has_dense_channels() && to.channels >= 16) {
+      const auto loop =
+          to.channels >= 64 ? pool_line<Total, 64, Fold, Finish> : pool_line<Total, 16, Fold, Finish>;
+      const auto lines = static_cast<size_t>(to.batch * to.sizes[kHeight]);
+      return parallel_for(ctx, lines, input.numel() / lines,
+                          [&](size_t begin, size_t end, size_t /*thread*/) {
+                            for (size_t line = begin; line < end; ++line)
+                              loop(input, window, out, line, fold, finish);
+                          });
+    }
+  }
   for (ptrdiff_t plane = 0; plane < to.batch * to.channels; ++plane) {
     const ptrdiff_t n = plane / to.channels;
     const ptrdiff_t c = plane % to.channels;
@@ -31,7 +74,7 @@ void pool(const Tensor& input, const Sliding& window, Tensor& out, const Fold& f
         for (ptrdiff_t j = 0; j < columns.count; ++j)
           total = fold(total, corner[i * rows.step + j * columns.step]);
       }
-      return finish(total, rows.count * columns.count, y, x);
+      return finish(rows.count * columns.count, y, x)(total);
     };
     integer::fill_plane(window, from, to, out.mutable_data<uint8_t>() + to.offset(n, c, 0, 0), result);
   }
@@ -44,12 +87,13 @@ Status max_pool2d(Context& ctx, const Tensor& input, IntList kernel_size, IntLis
   Sliding window;
   WICK_TRY(read_per_axis(ctx, "dilation", dilation, 2, 1, true, window.dilation));
   WICK_TRY(slide(ctx, input, kernel_size, stride, padding, ceil_mode, window, out));
-  return ctx.then([&input, &out, window](Context& /*run*/) {
+  return ctx.then([&input, &out, window](Context& run) {
     const uint8_t flip = integer::sign_flip(input);
-    pool<int>(
-        input, window, out, [flip](int best, uint8_t byte) { return std::max(best, byte ^ flip); },
-        [flip](int best, ptrdiff_t /*taps*/, ptrdiff_t /*y*/, ptrdiff_t /*x*/) {
-          return static_cast<uint8_t>(best ^ flip);
+    pool<uint8_t>(
+        run, input, window, out,
+        [flip](uint8_t best, uint8_t byte) { return std::max<uint8_t>(best, byte ^ flip); },
+        [flip](ptrdiff_t /*taps*/, ptrdiff_t /*y*/, ptrdiff_t /*x*/) {
+          return [flip](uint8_t best) { return static_cast<uint8_t>(best ^ flip); };
         });
   });
 }
@@ -72,8 +116,10 @@ struct Average {
     return Status::Ok;
   }
   // That of no elements is the zero point.
-  uint8_t operator()(int64_t sum, ptrdiff_t count) const {
-    return encode(integer::Multiplier(scale / static_cast<float>(std::max<ptrdiff_t>(count, 1)))(sum));
+  auto of(ptrdiff_t count) const {
+    return [to_byte = encode,
+            scaled = integer::Multiplier(scale / static_cast<float>(std::max<ptrdiff_t>(count, 1)))](
+               int64_t sum) { return to_byte(scaled(sum)); };
   }
 };
 
@@ -85,16 +131,17 @@ Status avg_pool2d(Context& ctx, const Tensor& input, int64_t zero_point, IntList
   Sliding window;
   WICK_TRY(slide(ctx, input, kernel_size, stride, padding, ceil_mode, window, out));
   WICK_TRY(Average::check_count(ctx, int64_t{window.kernel[kHeight]} * window.kernel[kWidth]));
-  return ctx.then([&input, &out, window, average, count_include_pad](Context& /*run*/) {
+  return ctx.then([&input, &out, window, average, count_include_pad](Context& run) {
     // With ceil_mode a window can pass the padding, and that part never counts.
     const auto padded_taps = [&](int axis, ptrdiff_t place) {
       const int64_t end = input.size(input.rank() - kAxes + axis) + window.padding[axis];
       return static_cast<ptrdiff_t>(std::min<int64_t>(window.kernel[axis], end - window.start(axis, place)));
     };
     pool<int64_t>(
-        input, window, out, [&](int64_t sum, uint8_t byte) { return sum + average.decode(byte); },
-        [&](int64_t sum, ptrdiff_t taps, ptrdiff_t y, ptrdiff_t x) {
-          return average(sum, count_include_pad ? padded_taps(kHeight, y) * padded_taps(kWidth, x) : taps);
+        run, input, window, out,
+        [decode = average.decode](int64_t sum, uint8_t byte) { return sum + decode(byte); },
+        [&](ptrdiff_t taps, ptrdiff_t y, ptrdiff_t x) {
+          return average.of(count_include_pad ? padded_taps(kHeight, y) * padded_taps(kWidth, x) : taps);
         });
   });
 }
@@ -127,7 +174,7 @@ Status mean(Context& ctx, const Tensor& input, int64_t zero_point, IntList dims,
       const size_t first = i / inner * size * inner + i % inner;
       int64_t sum = 0;
       for (size_t k = 0; k < size; ++k) sum += average.decode(input.data<uint8_t>()[first + k * inner]);
-      out.mutable_data<uint8_t>()[i] = average(sum, static_cast<ptrdiff_t>(size));
+      out.mutable_data<uint8_t>()[i] = average.of(static_cast<ptrdiff_t>(size))(sum);
     }
   });
 }

@@ -1,9 +1,11 @@
-// Convolutions and linear layers on 8-bit activations and int8 weights. They need no scratch.
+// Convolutions and linear layers on 8-bit activations and int8 weights. A model on a host runs them on the
+// kernel table. Firmware has the loops here, which need no scratch and read the weights where they lie.
 #include <utility>
 
 #include "kernels/core/parallel.h"
 #include "kernels/integer/fixed_point.h"
 #include "kernels/integer/windows.h"
+#include "kernels/layers/integer_layer.h"
 
 namespace wick::ops {
 namespace {
@@ -19,22 +21,22 @@ struct Loop {
   ptrdiff_t weight_step;
 };
 
-int32_t dot(Decoder decode, const uint8_t* input, const int8_t* weights, Loop loop) {
+int32_t inner_product(Decoder decode, const uint8_t* input, const int8_t* weights, Loop loop) {
   int32_t sum = 0;
   for (ptrdiff_t i = 0; i < loop.count; ++i)
     sum += decode(input[i * loop.input_step]) * weights[i * loop.weight_step];
   return sum;
 }
 
-int32_t dot(Decoder decode, const uint8_t* input, const int8_t* weights, Loop outer, Loop middle,
-            Loop inner) {
+int32_t inner_product(Decoder decode, const uint8_t* input, const int8_t* weights, Loop outer, Loop middle,
+                      Loop inner) {
   // The longest goes innermost: a depthwise or a first convolution has few channels to sum over.
   if (middle.count > inner.count) std::swap(middle, inner);
   int32_t sum = 0;
   for (ptrdiff_t i = 0; i < outer.count; ++i) {
     for (ptrdiff_t j = 0; j < middle.count; ++j) {
-      sum += dot(decode, input + i * outer.input_step + j * middle.input_step,
-                 weights + i * outer.weight_step + j * middle.weight_step, inner);
+      sum += inner_product(decode, input + i * outer.input_step + j * middle.input_step,
+                           weights + i * outer.weight_step + j * middle.weight_step, inner);
     }
   }
   return sum;
@@ -71,6 +73,19 @@ struct Layer {
     return check_shape(ctx, "bias", *bias, {weight->size(0)});
   }
 
+  layers::IntegerLayer for_table() const {
+    const int excess = out->dtype() == DType::UInt8 ? 128 : 0;
+    const auto level = [&](int own) { return static_cast<int8_t>(own - excess); };
+    return {*input,
+            *weight,
+            bias,
+            *scales,
+            *out,
+            decode.zero() - 128,
+            {level(encode.zero_point()), level(encode.low()), level(encode.high()),
+             static_cast<uint8_t>(excess)}};
+  }
+
   // Only the run step may read them.
   Status check_scales(Context& ctx) const {
     for (size_t i = 0; i < scales->numel(); ++i)
@@ -95,10 +110,10 @@ void convolve(const Layer& layer, const Sliding& window, size_t begin, size_t en
     const Multiplier scaled = layer.multiplier_of(static_cast<size_t>(c));
     const auto result = [&](const Reach& rows, const Reach& columns, ptrdiff_t /*y*/, ptrdiff_t /*x*/) {
       const int32_t sum =
-          dot(layer.decode, group + rows.offset + columns.offset,
-              layer.weight->data<int8_t>() + filter.offset(c, 0, 0, rows.first, columns.first),
-              {rows.count, rows.step, filter.steps[kHeight]},
-              {columns.count, columns.step, filter.steps[kWidth]}, depth);
+          inner_product(layer.decode, group + rows.offset + columns.offset,
+                        layer.weight->data<int8_t>() + filter.offset(c, 0, 0, rows.first, columns.first),
+                        {rows.count, rows.step, filter.steps[kHeight]},
+                        {columns.count, columns.step, filter.steps[kWidth]}, depth);
       return layer.encode(scaled(bias + sum));
     };
     integer::fill_plane(window, from, to, layer.out->mutable_data<uint8_t>() + to.offset(n, c, 0, 0), result);
@@ -128,6 +143,12 @@ Status convolution(Context& ctx, const Tensor& input, int64_t zero_point, const 
   shape[1] = weight.size(0);
   WICK_TRY(integer::place_windows(ctx, input, dims, window, false, shape));
   WICK_TRY(ctx.resize(out, shape));
+  if constexpr (!kSmallBlocks) {
+    layers::IntegerLayer packed = layer.for_table();
+    packed.window = {dot::Axis::of(window.along(kHeight)), dot::Axis::of(window.along(kWidth))};
+    packed.groups = static_cast<size_t>(groups);
+    if (packed.suits_table(ctx)) return packed.plan(ctx);
+  }
   return ctx.then([layer, window](Context& run) {
     WICK_TRY(layer.check_scales(run));
     const Around planes(*layer.out, 1);
@@ -151,6 +172,10 @@ Status linear(Context& ctx, const Tensor& input, int64_t zero_point, const Tenso
              weight.shape(), weight.size(1));
   features = weight.size(0);
   WICK_TRY(ctx.resize(out, shape));
+  if constexpr (!kSmallBlocks) {
+    if (const layers::IntegerLayer packed = layer.for_table(); packed.suits_table(ctx))
+      return packed.plan(ctx);
+  }
   return ctx.then([layer](Context& run) {
     WICK_TRY(layer.check_scales(run));
     const size_t depth = layer.products();
@@ -158,8 +183,8 @@ Status linear(Context& ctx, const Tensor& input, int64_t zero_point, const Tenso
       for (size_t i = begin; i < end; ++i) {
         const size_t c = i % layer.channels();
         const int32_t sum =
-            dot(layer.decode, layer.input->data<uint8_t>() + i / layer.channels() * depth,
-                layer.weight->data<int8_t>() + c * depth, {static_cast<ptrdiff_t>(depth), 1, 1});
+            inner_product(layer.decode, layer.input->data<uint8_t>() + i / layer.channels() * depth,
+                          layer.weight->data<int8_t>() + c * depth, {static_cast<ptrdiff_t>(depth), 1, 1});
         layer.out->mutable_data<uint8_t>()[i] = layer.encode(layer.multiplier_of(c)(layer.bias_of(c) + sum));
       }
     });

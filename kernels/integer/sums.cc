@@ -1,6 +1,11 @@
 // Sums of 8-bit activations, and the change of scale, which is a sum of one term.
+#include "kernels/core/blocks.h"
 #include "kernels/core/cursor.h"
+#include "kernels/core/fast_loops.h"
+#include "kernels/core/parallel.h"
+#include "kernels/core/strided_copy.h"
 #include "kernels/integer/fixed_point.h"
+#include "kernels/reduction/fast_rows.h"
 
 namespace wick::ops {
 namespace {
@@ -22,12 +27,43 @@ struct Term {
   Cursor walk_like(const Tensor& out) const {
     return {out.shape(), broadcast_strides(*tensor, out.shape()), out.dim_order()};
   }
+  bool lies_like(const Tensor& out) const {
+    return tensor->shape() == out.shape() && same_layout(out.shape(), tensor->dim_order(), out.dim_order());
+  }
+  // float32 holds a sum to a small share of a step, unless a scale is huge.
+  bool suits_floats() const { return scale <= int64_t{16} << kFractionBits; }
+  // Its bytes in the order of `out`, which are copied to `staged` if they are not so already.
+  LevelTerm levels_like(const Context& ctx, const Tensor& out, uint8_t* staged) const {
+    if (!lies_like(out)) {
+      copy_strided(ctx, out.shape(), {DType::UInt8, tensor->data(), broadcast_strides(*tensor, out.shape())},
+                   {DType::UInt8, staged, out.strides()});
+    }
+    return {lies_like(out) ? tensor->data<uint8_t>() : staged, decode.flip(), decode.zero(),
+            static_cast<float>(scale) * 0x1p-32F};
+  }
   int64_t next(Cursor& cursor) const {
     const uint8_t byte = tensor->data<uint8_t>()[cursor.offset()];
     cursor.advance(1);
     return decode(byte) * scale;
   }
 };
+
+[[maybe_unused]] Status sum_in_vectors(Context& ctx, const Term& first, const Term& second,
+                                       integer::Encoder encode, Tensor& out) {
+  const size_t gap = first.lies_like(out) ? 0 : out.numel();
+  const auto staged = ctx.reserve<uint8_t>(uint64_t{gap} + (second.lies_like(out) ? 0 : out.numel()));
+  return ctx.then([first, second, encode, &out, staged, gap](Context& run) {
+    const Rounding<float> rounding{1, 0, static_cast<float>(encode.zero_point()),
+                                   static_cast<float>(encode.low()), static_cast<float>(encode.high())};
+    const LevelTerm terms[] = {first.levels_like(run, out, run[staged]),
+                               second.levels_like(run, out, run[staged] + gap)};
+    parallel_for(run, out.numel(), 1, [&](size_t begin, size_t end, size_t /*thread*/) {
+      const auto part = [&](LevelTerm term) { return term.bytes += begin, term; };
+      run.fast_loops()->rows->add_levels(part(terms[0]), part(terms[1]), rounding,
+                                         out.mutable_data<uint8_t>() + begin, end - begin);
+    });
+  });
+}
 
 // `second` may have no tensor.
 Status sum(Context& ctx, const Term& first, const Term& second, int64_t out_zero_point, int64_t out_min,
@@ -37,6 +73,11 @@ Status sum(Context& ctx, const Term& first, const Term& second, int64_t out_zero
   Shape shape = first.tensor->shape();
   if (second.tensor != nullptr) WICK_TRY(broadcast_with(ctx, shape, second.tensor->shape()));
   WICK_TRY(ctx.resize(out, shape));
+  if constexpr (!kSmallBlocks) {
+    const Term other = second.tensor != nullptr ? second : Term{first.tensor, {}, 0};
+    if (ctx.fast_loops() != nullptr && out.numel() > 0 && first.suits_floats() && other.suits_floats())
+      return sum_in_vectors(ctx, first, other, encode, out);
+  }
   return ctx.then([first, second, encode, &out](Context& /*run*/) {
     if (out.numel() == 0) return;
     const bool has_second = second.tensor != nullptr;

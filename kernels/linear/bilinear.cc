@@ -1,9 +1,8 @@
 // torch.nn.Bilinear, which is exported as _trilinear. It is one matrix product: the outer products of the two
 // inputs' rows, made block by block, times the weights.
 #include "kernels/core/checks.h"
-#include "kernels/linear/arithmetic.h"
 #include "kernels/linear/dense.h"
-#include "kernels/linear/gemm.h"
+#include "kernels/linear/products.h"
 
 namespace wick::linear {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "kernels/linear/convolution_loops.h"
 #include "kernels/linear/dense.h"
-#include "kernels/linear/gemm.h"
+#include "kernels/linear/products.h"
 
 namespace wick::linear {
 

@@ -1,8 +1,8 @@
 // Depthwise convolution, which has too few terms for a matrix product. Its loops run along the rows of a
 // planar image, and along the channels of a channels-last one.
 #include "kernels/core/parallel.h"
-#include "kernels/linear/block_size.h"
 #include "kernels/linear/convolution.h"
+#include "kernels/linear/products.h"
 
 namespace wick::linear {
 namespace {

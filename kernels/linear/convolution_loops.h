@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/linear/loops.h"
+#include "kernels/linear/products.h"
 
 namespace wick::linear {
 

@@ -1,9 +1,8 @@
 // Transposed convolution. A tile of the product has a row for each output channel and tap, and a column for
 // each input pixel. Threads own whole output channels, so their sums never meet.
 #include "kernels/core/parallel.h"
-#include "kernels/linear/arithmetic.h"
-#include "kernels/linear/block_size.h"
 #include "kernels/linear/convolution.h"
+#include "kernels/linear/products.h"
 
 namespace wick::linear {
 namespace {
@@ -88,8 +87,9 @@ void TransposedConvolution::run_channels(const Context& ctx, const Convolution& 
     const size_t rows = std::min(most_rows(ctx), count * conv.taps() - row);
     for (size_t column = 0; column < pixels; column += most_columns(ctx)) {
       const size_t columns = std::min(most_columns(ctx), pixels - column);
-      const Product product{rows, columns, conv.in_channels,  filters.from(row, 0), image.from(0, column),
-                            {},   tile,    as_offset(columns)};
+      const dot::MatrixProduct product{
+          rows, columns, conv.in_channels,  filters.from(row, 0), image.from(0, column),
+          {},   tile,    as_offset(columns)};
       gemm_.run_here(ctx, {product}, thread);
       const Position pixel(conv, &ConvolutionAxis::input, column);
       Position tap(conv, &ConvolutionAxis::kernel, row);

@@ -19,10 +19,6 @@ std::array<uint8_t, kMaxRank> dim_order_of(Layout layout, int rank) {
   return order;
 }
 
-Strides strides_in(const Tensor& tensor, Layout layout) {
-  return dense_strides(tensor.shape(), dim_order_of(layout, tensor.rank()).data());
-}
-
 Context::ScratchArray<uint8_t> reserve_copy(Context& ctx, const Tensor* tensor, Form form) {
   if (tensor == nullptr || (tensor->dtype() == form.dtype && has_layout(*tensor, form.layout)))
     return {kNoCopy};
@@ -30,6 +26,10 @@ Context::ScratchArray<uint8_t> reserve_copy(Context& ctx, const Tensor* tensor, 
 }
 
 }  // namespace
+
+Strides strides_in(const Shape& shape, Layout layout) {
+  return dense_strides(shape, dim_order_of(layout, shape.rank()).data());
+}
 
 bool has_layout(const Tensor& tensor, Layout layout) {
   return same_layout(tensor.shape(), tensor.dim_order(), dim_order_of(layout, tensor.rank()).data());
@@ -41,7 +41,7 @@ DenseInput::DenseInput(Context& ctx, const Tensor* tensor, Form form)
 const void* DenseInput::read(const Context& ctx, Form form) const {
   if (copy_.offset == kNoCopy) return tensor_ != nullptr ? tensor_->data() : nullptr;
   copy_strided(ctx, tensor_->shape(), strided(*tensor_),
-               {form.dtype, ctx[copy_], strides_in(*tensor_, form.layout)});
+               {form.dtype, ctx[copy_], strides_in(tensor_->shape(), form.layout)});
   return ctx[copy_];
 }
 
@@ -54,7 +54,7 @@ void* DenseOutput::data(const Context& ctx) const {
 
 void DenseOutput::commit(const Context& ctx, Form form) const {
   if (copy_.offset == kNoCopy) return;
-  copy_strided(ctx, tensor_->shape(), {form.dtype, ctx[copy_], strides_in(*tensor_, form.layout)},
+  copy_strided(ctx, tensor_->shape(), {form.dtype, ctx[copy_], strides_in(tensor_->shape(), form.layout)},
                mutable_strided(*tensor_));
 }
 

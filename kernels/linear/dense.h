@@ -14,6 +14,7 @@ enum class Layout : uint8_t {
   FiltersLast,   ///< Dimension 0 is the innermost.
 };
 
+Strides strides_in(const Shape& shape, Layout layout);
 bool has_layout(const Tensor& tensor, Layout layout);
 
 struct Form {

@@ -4,9 +4,8 @@
 
 #include "kernels/core/checks.h"
 #include "kernels/core/cursor.h"
-#include "kernels/linear/arithmetic.h"
 #include "kernels/linear/dense.h"
-#include "kernels/linear/gemm.h"
+#include "kernels/linear/products.h"
 
 namespace wick::linear {
 namespace {

@@ -4,17 +4,15 @@
 #include <cmath>
 
 #include "kernels/core/compute.h"
+#include "kernels/core/fast_matmul.h"
 #include "kernels/core/parallel.h"
-#include "kernels/linear/block_size.h"
+#include "kernels/dot/gemm.h"
 #include "kernels/reduction/fast_rows.h"
 
 namespace wick::llm {
 namespace {
 
-using linear::as_offset;
-using linear::divide_up;
-using linear::has_small_blocks;
-using linear::Matrix;
+using dot::Matrix;
 
 size_t most_rows(const Context& ctx) { return has_small_blocks(ctx) ? 4 : 200; }
 size_t most_keys(const Context& ctx) { return has_small_blocks(ctx) ? 16 : 256; }
@@ -68,15 +66,15 @@ struct Tiling {
   static size_t rows_of_a_tile(const Context& ctx, size_t rows, size_t heads) {
     const size_t tiles = divide_up(rows, most_rows(ctx));
     const bool is_uneven =
-        heads * tiles % ctx.thread_count() != 0 && rows > 2 * linear::kThinRows * ctx.thread_count();
+        heads * tiles % ctx.thread_count() != 0 && rows > 2 * dot::kThinRows * ctx.thread_count();
     if (rows == 0) return 1;
-    return divide_up(rows, is_uneven ? linear::round_up(tiles, ctx.thread_count()) : tiles);
+    return divide_up(rows, is_uneven ? round_up(tiles, ctx.thread_count()) : tiles);
   }
 
   /// Those of one Tile.
   size_t floats() const {
-    return linear::round_up((2 * rows + converted_keys) * width + rows * (keys + 2) + keys,
-                            kAlignment / sizeof(float));
+    return round_up((2 * rows + converted_keys) * width + rows * (keys + 2) + keys,
+                    kAlignment / sizeof(float));
   }
 
   size_t group, all_rows, rows, keys, converted_keys, width;
@@ -102,7 +100,7 @@ class Tile {
     totals_ = tops_ + tiling.rows;
   }
 
-  void run(const linear::Gemm& gemm, size_t thread) const {
+  void run(const dot::Gemm& gemm, size_t thread) const {
     const size_t width = call_.width;
     const size_t value_width = call_.value_width;
     for (size_t row = 0; row < rows_; ++row)
@@ -228,8 +226,8 @@ class Tile {
     const size_t visible = std::clamp(visible_keys(row), first, first + count) - first;
     std::fill(scores + visible, scores + count, 0.0F);
 
-    const FastMatmul* fast = linear::fast_matmul(ctx_);
-    const linear::SoftmaxStep step = fast != nullptr ? fast->softmax_step : softmax_step;
+    const FastMatmul* fast = fast_matmul(ctx_);
+    const SoftmaxStep step = fast != nullptr ? fast->softmax_step : softmax_step;
     const float old_top = tops_[row];
     const float total = step(scores, read_mask(row, first, count), visible, tops_[row]);
     if (first > 0 && tops_[row] != old_top) {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/linear/gemm.h"
+#include "kernels/dot/gemm.h"
 
 namespace wick::llm {
 
@@ -51,7 +51,7 @@ class Attention {
   void run(const Context& ctx, const AttentionCall& call) const;
 
  private:
-  linear::Gemm gemm_;
+  dot::Gemm gemm_;
   Context::ScratchArray<float> scratch_;
 };
 

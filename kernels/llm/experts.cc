@@ -10,8 +10,6 @@
 namespace wick::llm {
 namespace {
 
-using linear::as_offset;
-
 /// One of the experts that a token goes to.
 struct Choice {
   uint32_t expert, token;
@@ -64,10 +62,10 @@ struct Experts {
 
   void route(const Context& ctx) const {
     const auto experts = static_cast<size_t>(gate->size(0));
-    const linear::Matrix rows{DType::Float32, x->data(), as_offset(width()), 1};
-    const linear::Matrix gates{DType::Float32, gate->data(), 1, as_offset(width())};
+    const dot::Matrix rows{DType::Float32, x->data(), as_offset(width()), 1};
+    const dot::Matrix gates{DType::Float32, gate->data(), 1, as_offset(width())};
     product.gemm().run(ctx, 1, [&](size_t /*index*/) {
-      return linear::GemmTask{{tokens(), experts, width(), rows, gates, {}, ctx[floats], as_offset(experts)}};
+      return dot::GemmTask{{tokens(), experts, width(), rows, gates, {}, ctx[floats], as_offset(experts)}};
     });
     for (uint32_t token = 0; token < tokens(); ++token) {
       float* scores = ctx[floats] + token * experts;

@@ -14,9 +14,6 @@
 namespace wick::llm {
 namespace {
 
-using linear::as_offset;
-using linear::divide_up;
-
 constexpr size_t kHeaderBytes = 64;
 constexpr size_t kStripColumns = 8;
 constexpr size_t kChunkTerms = 16;
@@ -25,8 +22,8 @@ constexpr size_t kChunkValues = kStripColumns * kChunkTerms;
 constexpr size_t kGroupTailBytes = kStripColumns * (sizeof(float) + sizeof(int32_t));
 
 // As floats, a block fills a part of the first-level cache.
-constexpr size_t kBlockColumns = linear::kSmallBlocks ? 8 : 32;
-constexpr size_t kBlockTerms = linear::kSmallBlocks ? 32 : 128;
+constexpr size_t kBlockColumns = kSmallBlocks ? 8 : 32;
+constexpr size_t kBlockTerms = kSmallBlocks ? 32 : 128;
 
 size_t chunk_bytes(const PackedLayout& layout) { return kChunkValues * layout.bits / 8; }
 
@@ -105,20 +102,20 @@ PackedProduct::PackedProduct(Context& ctx)
     : gemm_(ctx, DType::Float32, kBlockColumns, kBlockTerms, {false, false}),
       blocks_(ctx.reserve<float>(kBlockColumns * kBlockTerms, ctx.thread_count())) {}
 
-void PackedProduct::run(const Context& ctx, const linear::Matrix& a, size_t rows, const uint8_t* matrix,
+void PackedProduct::run(const Context& ctx, const dot::Matrix& a, size_t rows, const uint8_t* matrix,
                         const PackedLayout& layout, float* c) const {
   const auto stride = static_cast<size_t>(strip_bytes(layout));
   const auto multiply_columns = [&](size_t first, size_t thread) {
     float* block = ctx[blocks_] + thread * kBlockColumns * kBlockTerms;
     const uint8_t* strips = matrix + kHeaderBytes + first / kStripColumns * stride;
-    linear::GemmTask task{{rows,
-                           std::min<size_t>(kBlockColumns, layout.columns - first),
-                           0,
-                           {},
-                           {DType::Float32, block, 1, kBlockTerms},
-                           {},
-                           c + first,
-                           as_offset(layout.columns)}};
+    dot::GemmTask task{{rows,
+                        std::min<size_t>(kBlockColumns, layout.columns - first),
+                        0,
+                        {},
+                        {DType::Float32, block, 1, kBlockTerms},
+                        {},
+                        c + first,
+                        as_offset(layout.columns)}};
     for (size_t term = 0; term < layout.terms; term += kBlockTerms) {
       task.k = std::min<size_t>(kBlockTerms, layout.terms - term);
       task.a = a.from(0, term);

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/linear/gemm.h"
+#include "kernels/dot/gemm.h"
 
 namespace wick::llm {
 
@@ -29,14 +29,14 @@ class PackedProduct {
   explicit PackedProduct(Context& ctx);
 
   /// c = a * transposed weights, on the context's threads. The rows of `c` are adjacent.
-  void run(const Context& ctx, const linear::Matrix& a, size_t rows, const uint8_t* matrix,
+  void run(const Context& ctx, const dot::Matrix& a, size_t rows, const uint8_t* matrix,
            const PackedLayout& layout, float* c) const;
 
   /// For the products of float matrices that go with these.
-  const linear::Gemm& gemm() const { return gemm_; }
+  const dot::Gemm& gemm() const { return gemm_; }
 
  private:
-  linear::Gemm gemm_;
+  dot::Gemm gemm_;
   Context::ScratchArray<float> blocks_;
 };
 

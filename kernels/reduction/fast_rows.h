@@ -65,6 +65,17 @@ using QuantizeLoop = void (*)(const float* in, const Rounding<float>& rounding, 
 using DequantizeLoop = void (*)(const uint8_t* in, bool is_signed, float zero_point, float scale, float* out,
                                 size_t count);
 
+/// An operand of a sum of 8-bit tensors, which is (byte ^ flip - zero) * scale.
+struct LevelTerm {
+  const uint8_t* bytes;
+  uint8_t flip, zero;
+  float scale;
+};
+
+/// Rounds the sum of two terms, of which only the rounding's last three numbers count.
+using AddLevelsLoop = void (*)(LevelTerm first, LevelTerm second, Rounding<float> rounding, uint8_t* out,
+                               size_t count);
+
 struct FastRows {
   Fold<float> sum, sum_squares, max, min;
   Fold<uint8_t> max_bytes;
@@ -73,6 +84,7 @@ struct FastRows {
   NormalizeLoop<float> normalize;
   QuantizeLoop quantize;
   DequantizeLoop dequantize;
+  AddLevelsLoop add_levels;
 };
 
 }  // namespace wick

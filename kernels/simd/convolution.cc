@@ -20,7 +20,6 @@ const linear::ConvolutionLoops* convolution() { return nullptr; }
 #else
 
 namespace hn = hwy::HWY_NAMESPACE;
-using linear::as_offset;
 using linear::ConvolutionAxis;
 using linear::PatchPanel;
 using linear::PixelRun;

@@ -52,15 +52,17 @@ HWY_INLINE void prefetch(uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// Keeps GCC from regrouping an unrolled chain of integer additions, which would take more registers than
-/// there are.
+/// Keeps the compiler from regrouping an unrolled chain of integer additions, which would take more registers
+/// than there are.
 template <class V>
 HWY_INLINE void keep_in_order([[maybe_unused]] V& sum) {
-#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
-  auto raw = sum.raw;
+  [[maybe_unused]] auto raw = sum.raw;
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
   asm volatile("" : "+v"(raw));
-  sum.raw = raw;
+#elif HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON_WITHOUT_AES
+  asm volatile("" : "+w"(raw));
 #endif
+  sum = V{raw};
 }
 
 /// sum += a * b. In an unrolled loop GCC would move the sums from register to register, or to the stack,
@@ -80,6 +82,40 @@ HWY_INLINE void accumulate(V& sum, V a, V b) {
   sum.raw = raw;
 #else
   sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
+#if HWY_ARCH_ARM_A64
+/// The same with one lane of `b`. Both compilers would move or spill the sums.
+template <size_t kLane, class V>
+HWY_INLINE void accumulate_lane(V& sum, V a, V b) {
+  auto raw = sum.raw;
+  const auto left = a.raw;
+  const auto right = b.raw;
+  asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(raw) : "w"(left), "w"(right), "i"(kLane));
+  sum.raw = raw;
+}
+#endif
+
+/// Hides a pointer's value, so that what is read through it takes no register until it is needed.
+template <class T>
+HWY_INLINE T* opaque(T* pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
+
+/// For many vectors that start alike. On Arm a load costs less than a copy, which takes a turn of the pipes
+/// that multiply.
+template <class D>
+HWY_INLINE hn::Vec<D> load_anew(D d, const hn::TFromD<D>* from) {
+#if HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON_WITHOUT_AES
+  using Raw = decltype(hn::Vec<D>().raw);
+  Raw raw;
+  asm volatile("ldr %q0, %1" : "=w"(raw) : "m"(*reinterpret_cast<const char(*)[sizeof(Raw)]>(from)));
+  (void)d;
+  return hn::Vec<D>(raw);
+#else
+  return hn::LoadU(d, from);
 #endif
 }
 
@@ -215,8 +251,12 @@ HWY_INLINE hn::Vec<D> gelu(D d, hn::Vec<D> x) {
 
 /// (1 + tanh(u)) / 2 is sigmoid(2u).
 template <class D>
+HWY_INLINE hn::Vec<D> gelu_gate(D d, hn::Vec<D> x) {
+  return hn::Mul(x, polynomial(d, hn::Mul(x, x), 1.59576912F, 1.59576912F * 0.044715F));
+}
+template <class D>
 HWY_INLINE hn::Vec<D> gelu_tanh(D d, hn::Vec<D> x) {
-  return gated(d, x, hn::Mul(x, polynomial(d, hn::Mul(x, x), 1.59576912F, 1.59576912F * 0.044715F)));
+  return gated(d, x, gelu_gate(d, x));
 }
 
 /// sin() and cos() are accurate only up to this magnitude.

@@ -1,14 +1,14 @@
-// Brings any float32 matrix product to the tile of panel_product.cc, and has the loops for a few rows and for
-// attention.
+// Packs the second operand of a float32 product, and has the loops for a few rows and for attention.
 #include <algorithm>
 #include <cmath>
 
 #include "kernels/core/fast_copies.h"
-#include "kernels/fused/panels.h"
-#include "kernels/linear/loops.h"
+#include "kernels/core/fast_matmul.h"
+#include "kernels/dot/matrix.h"
+#include "kernels/dot/vector/rows.h"
 #include "kernels/simd/convolution.h"
 #include "kernels/simd/families.h"
-#include "kernels/simd/fused.h"
+#include "kernels/simd/layer_loops.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/matmul.cc"
@@ -30,17 +30,15 @@ const FastMatmul* matmul() { return nullptr; }
 #else
 
 namespace hn = hwy::HWY_NAMESPACE;
-using linear::as_offset;
-using linear::Matrix;
-using linear::Product;
+using dot::Matrix;
+using dot::MatrixProduct;
 using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
 constexpr Floats d;  // NOLINT(readability-identifier-naming): Highway's name for a tag.
 constexpr size_t kLanes = hn::MaxLanes(d);
 
-constexpr size_t kPanelWidth = fused::kPanel;
-static_assert(kPanelWidth <= linear::kMaxPanelWidth);
-constexpr size_t kBlockDepth = 384;
+constexpr size_t kPanelWidth = dot::kPanel;
+static_assert(kPanelWidth <= dot::kMaxPanelWidth);
 constexpr size_t kBlockWidth = 128;
 
 constexpr size_t kFloatsPerLine = 16;
@@ -96,8 +94,8 @@ void pack(const Matrix& b, size_t k, size_t n, void* panels) {
 }
 
 /// c = addend
-void start_from_addend(const Product& p) {
-  if (p.addend.data == nullptr || p.addend.column_stride != 0) return linear::start_from_addend<float>(p);
+void start_from_addend(const MatrixProduct& p) {
+  if (p.addend.data == nullptr || p.addend.column_stride != 0) return dot::start_from_addend<float>(p);
   for (size_t row = 0; row < p.m; ++row) {
     const Vector addend = hn::Set(d, *p.addend.at<float>(row, 0));
     float* c = p.c_at<float>(row, 0);
@@ -107,45 +105,9 @@ void start_from_addend(const Product& p) {
   }
 }
 
-void multiply_packed(const Product& p) {
-  const PanelLoop multiply = best_panel_product();
-  const bool adds_in_passing = p.addend.column_stride == 1 && p.addend.row_stride == p.c_stride;
-  // The tile reads a row's terms side by side. Otherwise, enough rows for a panel to repay its way to the
-  // cache.
-  const bool gathers = p.a.column_stride != 1;
-  const size_t most_rows = gathers ? fused::kTileRows : 8 * fused::kTileRows;
-  float gathered[fused::kTileRows * kBlockDepth];
-
-  fused::PanelProduct tile;
-  tile.columns = p.n;
-  tile.depth = p.k;
-  tile.weights = static_cast<const float*>(p.b.data);
-  tile.panel_stride = p.k * kPanelWidth;
-  for (size_t row = 0; row < p.m; row += most_rows) {
-    Product few = p;
-    few.m = tile.rows = std::min(most_rows, p.m - row);
-    few.addend = p.addend.from(row, 0);
-    few.c = p.c_at<float>(row, 0);
-    tile.c = {few.c_at<float>(0, 0), static_cast<size_t>(p.c_stride)};
-    tile.addend = static_cast<const float*>(few.addend.data);
-    if (tile.addend != nullptr && !adds_in_passing) {
-      start_from_addend(few);
-      tile.addend = tile.c.data;
-    }
-    tile.a = {p.a.at<float>(row, 0), static_cast<size_t>(p.a.row_stride)};
-    if (gathers) {
-      for (size_t term = 0; term < p.k; ++term) {
-        for (size_t i = 0; i < few.m; ++i) gathered[i * p.k + term] = *p.a.at<float>(row + i, term);
-      }
-      tile.a = {gathered, p.k};
-    }
-    multiply(tile);
-  }
-}
-
 /// Adds kTerms rows of `b`, scaled, to each row of `c`.
 template <size_t kTerms>
-void add_scaled_rows(const Product& p, size_t term) {
+void add_scaled_rows(const MatrixProduct& p, size_t term) {
   const size_t n = p.n;
   const float* b = p.b.at<float>(term, 0);
   const ptrdiff_t stride = p.b.row_stride;
@@ -173,7 +135,7 @@ void add_scaled_rows(const Product& p, size_t term) {
 
 /// Adds to `c` the dot products of each row of `a` with kColumns columns of `b`.
 template <size_t kColumns>
-void add_dots(const Product& p, size_t column) {
+void add_dots(const MatrixProduct& p, size_t column) {
   const size_t k = p.k;
   const float* b = p.b.at<float>(0, column);
   const ptrdiff_t stride = p.b.column_stride;
@@ -214,7 +176,7 @@ void prefetch_short_lines(const float* first, ptrdiff_t stride, size_t lines, si
   }
 }
 
-void multiply_thin(const Product& p) {
+void multiply_thin(const MatrixProduct& p) {
   constexpr size_t kAtOnce = 8;
   start_from_addend(p);
   size_t i = 0;
@@ -266,9 +228,9 @@ float softmax_step(float* scores, const float* mask, size_t count, float& top) {
 }
 
 const FastMatmul* matmul() {
-  static constexpr linear::MatmulLoops kLoops{kPanelWidth, kBlockDepth,     kBlockWidth,
-                                              pack,        multiply_packed, multiply_thin};
-  static const FastMatmul all{&kLoops, best_convolution(), softmax_step, best_fused()};
+  static constexpr dot::MatmulLoops kLoops{&kFloat32, kPanelWidth,       dot::kDeepestBlock, kBlockWidth,
+                                           pack,      start_from_addend, multiply_thin};
+  static const FastMatmul all{&kLoops, best_convolution(), softmax_step, best_layer_loops()};
   return &all;
 }
 

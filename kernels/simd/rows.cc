@@ -261,9 +261,27 @@ void dequantize(const uint8_t* in, bool is_signed, float zero_point, float step,
   });
 }
 
+void add_levels(LevelTerm first, LevelTerm second, Rounding<float> rounding, uint8_t* out, size_t count) {
+  const Vector low = hn::Set(d, math::kRounder + rounding.low - rounding.after);
+  const Vector high = hn::Set(d, math::kRounder + rounding.high - rounding.after);
+  const auto zero_point = hn::Set(Words(), static_cast<uint32_t>(static_cast<int32_t>(rounding.after)));
+  for_vectors(0, count, [&](size_t i, auto part) HWY_ATTR {
+    // In the low bits of 2^23, a byte is a float already.
+    const auto centered = [&](const LevelTerm& term) HWY_ATTR {
+      const auto bits = hn::Xor(hn::PromoteTo(Words(), part.load(Bytes(), term.bytes + i)),
+                                hn::Set(Words(), 0x4B000000U | term.flip));
+      return hn::Sub(hn::BitCast(d, bits), hn::Set(d, 0x1p23F + static_cast<float>(term.zero)));
+    };
+    const Vector sum = hn::MulAdd(centered(first), hn::Set(d, first.scale),
+                                  hn::Mul(centered(second), hn::Set(d, second.scale)));
+    const Vector rounded = hn::Clamp(hn::Add(sum, hn::Set(d, math::kRounder)), low, high);
+    part.store(hn::TruncateTo(Bytes(), hn::Add(hn::BitCast(Words(), rounded), zero_point)), Bytes(), out + i);
+  });
+}
+
 const FastRows* rows() {
-  static constexpr FastRows kRows{fold<Sum>, fold<SumSquares>, fold<Max>, fold<Min>, max_bytes, softmax,
-                                  scale,     normalize,        quantize,  dequantize};
+  static constexpr FastRows kRows{fold<Sum>, fold<SumSquares>, fold<Max>, fold<Min>,  max_bytes, softmax,
+                                  scale,     normalize,        quantize,  dequantize, add_levels};
   return &kRows;
 }
 

@@ -1,7 +1,7 @@
 // The three transforms of Winograd's F(4 x 4, 3 x 3), at the points 0, +-5/8, +-3/2 and infinity. These lose
 // about a third of the precision that the usual +-1 and +-2 do. The divisors of Lagrange's formula are
 // applied to the sums, and not to the filters, which are transformed far more often.
-#include "kernels/simd/fused.h"
+#include "kernels/simd/layer_loops.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/winograd.cc"
@@ -9,13 +9,13 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/simd/activation-inl.h"
+#include "kernels/simd/panel-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wick::simd::HWY_NAMESPACE::panel {
 namespace {
 
-using fused::WinogradLoops;
+using layers::WinogradLoops;
 constexpr size_t kTile = WinogradLoops::kTile;
 constexpr size_t kPatch = WinogradLoops::kPatch;
 
@@ -168,10 +168,11 @@ HWY_INLINE Vector limit_of_doubt(Vector size, Vector bias) {
   return hn::IfThenElse(hn::Gt(hn::Abs(bias), times(4, limit)), times(0x1p-28F, raised), limit);
 }
 
-bool finish_tile(const WinogradLoops::Tile& shared, WinogradLoops::Doubts& doubts) {
+bool finish_tile(const WinogradLoops::Tile& shared, const dot::Epilogue& epilogue,
+                 WinogradLoops::Doubts& doubts) {
   const WinogradLoops::Tile tile = shared;  // A copy, which no store can change, stays in registers.
-  const Vector low = hn::Set(d, tile.activation.min);
-  const Vector high = hn::Set(d, tile.activation.max);
+  const Vector low = hn::Set(d, epilogue.activation.min);
+  const Vector high = hn::Set(d, epilogue.activation.max);
   bool has_doubts = false;
   for (size_t channel = 0; channel < tile.channels; channel += kLanes) {
     Vector half[kTile][kPatch];
@@ -184,8 +185,10 @@ bool finish_tile(const WinogradLoops::Tile& shared, WinogradLoops::Doubts& doubt
       size = hn::Add(size, hn::Add(hn::Add(pair(0), pair(2)), pair(4)));
       transform_sums(place, [&](size_t y, Vector result) HWY_ATTR { half[y][x] = result; });
     }
-    const Vector bias = hn::LoadU(d, tile.bias + channel);
     const size_t count = tile.channels - channel;
+    const Vector bias = epilogue.bias != nullptr
+                            ? load(static_cast<const float*>(epilogue.bias) + channel, count)
+                            : hn::Zero(d);
     Vector smallest = size;
     for (size_t y = 0; y < tile.height; ++y) {
       const auto write = [&](size_t x, Vector sum) HWY_ATTR __attribute__((always_inline)) {
@@ -204,8 +207,8 @@ bool finish_tile(const WinogradLoops::Tile& shared, WinogradLoops::Doubts& doubt
     hn::StoreU(smallest, d, doubts.smallest + channel);
     has_doubts |= !hn::AllTrue(d, hn::Or(hn::Gt(smallest, limit), hn::Eq(limit, hn::Zero(d))));
   }
-  for (size_t y = 0; y < tile.height && tile.activation.curve != fused::Curve::None; ++y)
-    apply_curve(tile.activation.curve, tile.out.at(y, 0), tile.width, tile.out.stride, tile.channels);
+  for (size_t y = 0; y < tile.height; ++y)
+    epilogue.apply_curve(tile.out.at(y, 0), tile.width, tile.out.stride, 0, tile.channels);
   return has_doubts;
 }
 
@@ -223,7 +226,7 @@ HWY_AFTER_NAMESPACE();
 namespace wick::simd {
 
 HWY_EXPORT_T(kWinogradLoops, panel::winograd_loops);
-const fused::WinogradLoops* best_winograd() { return HWY_DYNAMIC_DISPATCH_T(kWinogradLoops)(); }
+const layers::WinogradLoops* best_winograd() { return HWY_DYNAMIC_DISPATCH_T(kWinogradLoops)(); }
 
 }  // namespace wick::simd
 #endif

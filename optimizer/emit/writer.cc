@@ -6,10 +6,14 @@
 #include <wick/xnnpack.h>
 
 #include "backends/xnnpack/payload/kinds.h"
+#include "kernels/core/blocks.h"
+#include "kernels/core/dtypes.h"
 #include "kernels/core/half.h"
+#include "kernels/dot/product.h"
 #include "optimizer/emit/saved_flags.h"
 #include "optimizer/emit/segment_table.h"
 #include "optimizer/import/payloads/lift_payloads.h"
+#include "optimizer/ir/fused_layers.h"
 #include "optimizer/ir/uses.h"
 #include "runtime/extend/backend.h"
 #include "runtime/file/flatbuffer.h"
@@ -21,10 +25,26 @@ using flatbuffers::Offset;
 
 // Each row of a panel is read as one cache line.
 uint32_t alignment_of(const TensorType& type) {
-  constexpr int32_t kCacheLine = 64;
-  const bool may_be_panels =
-      type.dtype == DType::Float32 && type.rank() == 3 && type.sizes[2] == kCacheLine / 4;
+  const bool may_be_panels = is_floating(type.dtype) && type.rank() == 3 && type.sizes[2] == dot::kPanel;
   return may_be_panels ? kCacheLine : kAlignment;
+}
+
+// The weights that one pack step reads, and nothing after it.
+std::vector<bool> find_read_once(const Graph& graph) {
+  std::vector<uint32_t> dots(graph.vars.size());
+  std::vector<bool> is_read_once(graph.vars.size());
+  if (!graph.is_lifted) return is_read_once;
+  const Uses uses(graph);
+  for (const Node& node : graph.nodes) {
+    const std::optional<FusedLayer> layer = fused_layer_of(graph, node);
+    if (!layer || layer->kind == FusedLayer::Kind::DynamicDot) continue;
+    for (const VarId id : {layer->expansion.weights, layer->depthwise.weights, layer->last.weights}) {
+      if (id == kNoVar || graph.type(id).rank() == 3) continue;
+      // Linear layers all pack a matrix alike.
+      is_read_once[id] = uses.read_count(id) == (layer->kind == FusedLayer::Kind::Dot ? ++dots[id] : 1);
+    }
+  }
+  return is_read_once;
 }
 
 class MethodWriter {
@@ -35,6 +55,7 @@ class MethodWriter {
         destination_(destination),
         segments_(segments),
         builder_(builder),
+        is_read_once_(find_read_once(graph)),
         slot_of_(graph.vars.size(), -1) {}
 
   Offset<fb::Method> write() {
@@ -104,7 +125,7 @@ class MethodWriter {
     return builder_.CreateVector(std::vector<T>(items.begin(), items.end()));
   }
 
-  int32_t add_tensor(const Var& var) {
+  int32_t add_tensor(const Var& var, bool is_read_once) {
     const bool has_bytes = !var.is_external && !var.data.blob.bytes.empty() &&
                            (var.role == Role::Constant || var.role == Role::State);
     const bool is_named = has_bytes && var.role == Role::Constant && destination_ == Destination::Memory;
@@ -115,9 +136,9 @@ class MethodWriter {
 
     Offset<fb::TensorExtras> extras;
     if (var.is_external || is_named) {
-      extras =
-          fb::CreateTensorExtras(builder_, 0, string(is_named ? segments_.add_named(var.data) : var.data.key),
-                                 fb::TensorLocation::External);
+      extras = fb::CreateTensorExtras(
+          builder_, 0, string(is_named ? segments_.add_named(var.data, is_read_once) : var.data.key),
+          fb::TensorLocation::External);
     } else if (!var.name.empty()) {
       extras = fb::CreateTensorExtras(builder_, 0, string(var.name));
     }
@@ -143,7 +164,8 @@ class MethodWriter {
 
   int32_t slot(VarId id) {
     const Var& var = graph_.vars[id];
-    if (slot_of_[id] < 0) slot_of_[id] = var.is_tensor() ? add_tensor(var) : add_literal(var.initial);
+    if (slot_of_[id] < 0)
+      slot_of_[id] = var.is_tensor() ? add_tensor(var, is_read_once_[id]) : add_literal(var.initial);
     return slot_of_[id];
   }
 
@@ -250,6 +272,7 @@ class MethodWriter {
   Destination destination_;
   SegmentTable& segments_;
   flatbuffers::FlatBufferBuilder& builder_;
+  std::vector<bool> is_read_once_;
   std::vector<int32_t> slot_of_;
   std::vector<Offset<fb::Value>> values_;
   std::vector<Offset<fb::Operator>> operators_;

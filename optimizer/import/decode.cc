@@ -4,6 +4,7 @@
 
 #include <wick/operators.h>
 
+#include "optimizer/import/format_1.h"
 #include "optimizer/import/payloads/cpu_graphs.h"
 #include "runtime/file/program_internals.h"
 #include "runtime/load/linker.h"
@@ -47,6 +48,7 @@ class Decoder {
       WICK_TRY(add_chain(tables_of(chain.instructions())));
     graph_.inputs = arguments(method_.inputs());
     graph_.outputs = arguments(method_.outputs());
+    WICK_TRY(migrate_format_1(graph_, diag_));
     return inline_cpu_graphs(program_, named_data_, custom, graph_, diag_);
   }
 
@@ -184,6 +186,10 @@ class Decoder {
 };
 
 }  // namespace
+
+bool is_rewritten_by_decoding(const fb::Method& method) {
+  return has_cpu_graphs(method) || has_format_1_layers(method);
+}
 
 Status decode(const Program& program, MethodInfo method, Span<const DataFile> data_files,
               Span<const Op* const> custom, Graph& graph, Diagnostic& diag) {

@@ -12,4 +12,7 @@ namespace wick::opt {
 Status decode(const Program& program, MethodInfo method, Span<const DataFile> data_files,
               Span<const Op* const> custom, Graph& graph, Diagnostic& diag);
 
+/// Whether decode() gives other instructions than the file has, as wick cannot run those.
+bool is_rewritten_by_decoding(const fb::Method& method);
+
 }  // namespace wick::opt

@@ -1,6 +1,7 @@
 #include "optimizer/ir/conversions.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 namespace wick::opt {
@@ -66,7 +67,8 @@ std::optional<ScaleChoice> scale_choice_of(const Node& node) {
       node.is(kChooseForTensor) && node.args[1].as_int() == INT8_MIN && node.args[2].as_int() == INT8_MAX;
   if (!is_for_tensor && !node.is(kChooseForRows)) return std::nullopt;
   return ScaleChoice{is_for_tensor ? Scales::Tensor : Scales::Row, node.args.front().var,
-                     node.args[node.args.size() - 2].var, node.args.back().var};
+                     node.args[node.args.size() - 2].var, node.args.back().var,
+                     is_for_tensor ? node.args[3].as_double().value_or(0) : double{FLT_EPSILON}};
 }
 
 Node reapplied(Node conversion, VarId from, VarId to, size_t axis) {
@@ -81,6 +83,21 @@ Node reapplied(Node conversion, VarId from, VarId to, size_t axis) {
 int32_t Encoding::level_of(double real) const {
   const float steps = std::nearbyint(static_cast<float>(real) * (1 / scale));
   return static_cast<int32_t>(std::clamp<double>(static_cast<double>(steps) + zero_point, low, high));
+}
+
+Node quantize_call(const Graph& graph, VarId reals, const Encoding& encoding, VarId integers) {
+  return Node::call(
+      name_of(Direction::Quantize, Scales::Literal),
+      {Argument::tensor(reals), Argument::of(Value::of_double(encoding.scale)),
+       Argument::of_int(encoding.zero_point), Argument::of_int(encoding.low), Argument::of_int(encoding.high),
+       of_dtype(graph.type(integers).dtype), written(integers)});
+}
+
+Node dequantize_call(VarId integers, VarId scales, size_t axis, VarId reals) {
+  return Node::call(name_of(Direction::Dequantize, Scales::Channel),
+                    {Argument::tensor(integers), Argument::tensor(scales), Argument(),
+                     Argument::of_int(static_cast<int64_t>(axis)), Argument::of_int(INT8_MIN),
+                     Argument::of_int(INT8_MAX), of_dtype(DType::Int8), Argument(), written(reals)});
 }
 
 Node dequantize_call(const Graph& graph, VarId integers, const Encoding& encoding, VarId reals) {

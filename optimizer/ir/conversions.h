@@ -45,6 +45,7 @@ struct ScaleChoice {
   VarId reals;
   VarId scale;
   VarId zero_point;
+  double least_scale;  ///< 0 if it is computed.
 };
 
 std::optional<ScaleChoice> scale_choice_of(const Node& node);
@@ -63,7 +64,10 @@ struct Encoding {
   int32_t level_of(double real) const;
 };
 
+Node quantize_call(const Graph& graph, VarId reals, const Encoding& encoding, VarId integers);
 Node dequantize_call(const Graph& graph, VarId integers, const Encoding& encoding, VarId reals);
+/// For int8 weights that have a float32 scale for each index along `axis`, and no zero point.
+Node dequantize_call(VarId integers, VarId scales, size_t axis, VarId reals);
 
 /// The tensors of a rounding of each row to int8 steps of its own.
 struct RowRounding {

@@ -100,11 +100,13 @@ std::optional<Rounded> find_rounded(const Graph& graph, const Uses& uses, VarId 
                        quantize->low == INT8_MIN && quantize->high == INT8_MAX;
   const bool is_float_value = graph.type(source).dtype == DType::Float32 && !uses.is_mutable(source) &&
                               graph.vars[source].role != Role::Constant;
-  return matches && is_float_value ? std::optional(Rounded{source, choice->scales}) : std::nullopt;
+  return matches && is_float_value ? std::optional(Rounded{source, choice->scales, choice->least_scale})
+                                   : std::nullopt;
 }
 
 std::optional<Weights> find_weights(const Graph& graph, const Uses& uses, VarId operand) {
-  if (graph.type(operand).dtype != DType::Float32 || graph.type(operand).dynamic) return std::nullopt;
+  const DType dtype = graph.type(operand).dtype;
+  if (!is_floating(dtype) || graph.type(operand).dynamic) return std::nullopt;
   Weights weights;
   weights.stored = operand;
   const NodeId producer = uses.producer(operand);
@@ -114,7 +116,8 @@ std::optional<Weights> find_weights(const Graph& graph, const Uses& uses, VarId 
   }
   if (graph.vars[weights.stored].role != Role::Constant) {
     const auto dequantize = conversion_making(graph, uses, weights.stored, Direction::Dequantize);
-    if (!dequantize || !read_quantization(graph, *dequantize, weights)) return std::nullopt;
+    if (!dequantize || dtype != DType::Float32 || !read_quantization(graph, *dequantize, weights))
+      return std::nullopt;
   }
   const Var& stored = graph.vars[weights.stored];
   return stored.role == Role::Constant && !stored.type.dynamic ? std::optional(weights) : std::nullopt;

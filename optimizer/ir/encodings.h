@@ -27,11 +27,12 @@ Encodings find_encodings(const Graph& graph);
 struct Rounded {
   VarId source;
   Scales scales;  ///< By tensor or by row.
+  double least_scale;
 };
 
 std::optional<Rounded> find_rounded(const Graph& graph, const Uses& uses, VarId operand);
 
-/// A float32 operand that is a stored constant, perhaps dequantized and then transposed.
+/// A float operand that is a stored constant, perhaps dequantized and then transposed.
 struct Weights {
   VarId stored = kNoVar;
   /// Of a matrix.

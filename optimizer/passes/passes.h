@@ -32,18 +32,23 @@ PassFunction fold_batch_norms;
 
 /// Turns dequantize, operator, clamp and quantize into one of wick's integer operators, and keeps the
 /// activations between those in 8 bits.
-PassFunction use_integer_kernels;
+PassFunction fold_quantization;
 
-/// Makes 1-d convolutions 2-d, which is all that XNNPACK has, along with the pointwise operators
+/// Turns a linear layer with int8 weights, whose input is quantized at run time, into one fused operator.
+PassFunction raise_dynamic_layers;
+
+/// Makes 1-d convolutions 2-d, which is all that the fast kernels take, along with the pointwise operators
 /// between them, so that the chain needs no reshape.
 PassFunction widen_convolutions;
 
 /// Turns two batched products with a softmax between them into wick::fused_attention.
 PassFunction fuse_attention;
 
-/// Turns float32 linear layers and convolutions, with their residuals and activations, into wick's fused
-/// operators, and puts their weights in panels.
+/// Turns linear layers and convolutions, with their residuals and activations, into wick's fused operators.
 PassFunction fuse_layers;
+
+/// Puts the weights of fused float layers in panels.
+PassFunction pack_ahead;
 
 /// Lets a product with the transpose of a constant read the constant itself, so that no copy is stored.
 PassFunction use_linear;

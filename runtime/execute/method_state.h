@@ -46,6 +46,7 @@ struct MethodState {
   Context context(Diagnostic& diag) {
     Context ctx(diag, config.scratch, config.threads, config.fast_loops);
     ctx.set_random_state(&random_state);
+    ctx.set_packs(config.packs);
     return ctx;
   }
 };

@@ -10,7 +10,7 @@ namespace wick {
 /// The entry starts with the version, as a little-endian uint32.
 inline constexpr char kFormatVersionKey[] = "wick.format_version";
 /// Raise it when a saved file can hold something that an earlier release would misread.
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 /// 0 for a file from ExecuTorch's exporter.
 uint32_t format_version_of(const Program& program);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/file/format_version.h"
 #include "runtime/file/instructions.h"
 #include "runtime/load/value_loader.h"
 #include "runtime/load/view_order.h"
@@ -24,7 +25,7 @@ class Linker {
   Linker(MethodState& state, Diagnostic& diag) : state_(state), plan_(*state.plan), diag_(diag) {}
 
   // Lists all that are missing, so that nobody has to find them one build at a time.
-  Status find_operators() {
+  Status find_operators(bool is_older) {
     const Tables<fb::Operator> wanted(plan_.operators());
     WICK_TRY(allocate_table(state_.config.tables, wanted.size(), operators_, diag_));
     Status status = Status::Ok;
@@ -40,8 +41,11 @@ class Linker {
       status = Status::Unsupported;
     }
     if (status != Status::Ok) {
-      WICK_MESSAGE(Append, diag_,
-                   ".\nReplace or decompose them before the export, or add them to the operator table.");
+      WICK_MESSAGE(
+          Append, diag_, ".\n{}",
+          is_older
+              ? "An earlier wick saved this file. Save it again with `wick optimize`, or load it as a Model."
+              : "Replace or decompose them before the export, or add them to the operator table.");
     }
     return status;
   }
@@ -185,8 +189,9 @@ const Op* find_operator(Span<const Op* const> table, std::string_view name, std:
 
 Status link_instructions(MethodState& state, const Program& program, NamedData& named_data,
                          Diagnostic& diag) {
+  const uint32_t version = format_version_of(program);
   Linker linker(state, diag);
-  WICK_TRY(linker.find_operators());
+  WICK_TRY(linker.find_operators(version > 0 && version < kFormatVersion));
   WICK_TRY(linker.load_delegates(program, named_data));
   WICK_TRY(linker.correct_views());
   WICK_TRY(linker.decode());

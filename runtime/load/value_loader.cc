@@ -51,10 +51,11 @@ Status find_storage(const MethodState& state, const Program& program, NamedData&
   }
 
   if (tensor.placement() == nullptr) {
-    if (needs_aligned_copy(tensor, stored)) WICK_TRY(copy_to_tables(state, stored, copied, diag));
+    const bool is_copied = needs_aligned_copy(tensor, stored);
+    if (is_copied) WICK_TRY(copy_to_tables(state, stored, copied, diag));
     // The flag, not the type, keeps a constant from being written.
     storage = {const_cast<uint8_t*>(stored.bytes.data()), stored.bytes.size(), !is_unplanned(tensor),
-               stored.padded};
+               stored.padded, !is_unplanned(tensor) && !is_copied};
     return Status::Ok;
   }
   const auto bytes = static_cast<size_t>(nbytes_of(tensor));

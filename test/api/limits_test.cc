@@ -109,12 +109,12 @@ TEST(Limits, CoverScratchThatWouldWrapIn64Bits) {
   const int low = p.literal(Kind::Double, 0);
   const int high = p.literal(Kind::Double, 6);
   const int y = p.output(p.planned({1, 1, 8, 8'419'336}));
-  Slots args{p.planned({1, 1, 1, 2'146'930'439}), p.planned({kChannels / 16, 2, 16}), curve, low, high};
-  args.insert(args.end(), {p.planned({kChannels / 16, 256, 16}), number(kChannels), numbers({255, 1}),
-                           numbers({1, 255}), numbers({255, 0, 6, 0}), curve, low, high});
-  args.insert(args.end(),
-              {p.planned({1, kChannels + 1, 16}), number(1), p.literal(Kind::None), curve, low, high, y, y});
-  p.call("wick::fused_separable.out", args);
+  const int none = p.literal(Kind::None);
+  Slots args{p.planned({1, 1, 1, 2'146'930'439}), p.planned({kChannels / 16, 1, 16}), none, curve, low, high};
+  args.insert(args.end(), {p.planned({kChannels / 16, 255, 16}), number(kChannels), none,
+                           numbers({255, 1, 1, 255, 6, 1, 255, 1, 0, 0}), curve, low, high});
+  args.insert(args.end(), {p.planned({1, kChannels, 16}), number(1), none, none, curve, low, high, y, y});
+  p.call("wick::fused_separable.bias_out", args);
   EXPECT_THAT(load_and_run(p.build(), {}, false).message(), HasSubstr("bytes of scratch"));
 }
 

@@ -3,6 +3,7 @@
 
 #include <wick/model.h>
 
+#include "api/model/pack_store.h"
 #include "test/support/allocations.h"
 #include "test/support/fixtures.h"
 #include "test/support/program_builder.h"
@@ -74,17 +75,53 @@ struct SmallBlocks {
   ~SmallBlocks() { limit_aligned_blocks(SIZE_MAX); }
 };
 
-TEST(Model, PacksWeightsOnceAndAtLoad) {
+TEST(Model, LetsXnnpackPackWeightsOnceAndAtLoad) {
   const Fixture& layer = fixture("costs/wide_int8_xnnpack");
-  const Model model = load(layer);
+  ModelOptions as_is;
+  as_is.optimize = false;
+  const Model model = *Model::load(layer.path, as_is);
   Session first = start(model);
   ASSERT_TRUE(first.load_method("forward"));
   const SmallBlocks no_room_for_weights(8192);
   EXPECT_EQ(layer.check(first), "");
   Session second = start(model);
   EXPECT_EQ(layer.check(second), "");
-  Session of_another_model = start(load(layer));
+  Session of_another_model = start(*Model::load(layer.path, as_is));
   EXPECT_NE(layer.check(of_another_model), "");
+}
+
+TEST(PackStore, FillsEachRecipeOnceForAllMethods) {
+  static int fills = 0;
+  fills = 0;
+  const auto fill = [](const Context& /*ctx*/, Bytes recipe, uint8_t* packed) {
+    packed[0] = recipe[0];
+    ++fills;
+  };
+  const uint8_t recipes[] = {7, 9};
+  const uint8_t weights[4] = {};
+  int releases = 0;
+  ModelPacks shared([&](Bytes source) { releases += source.data() == weights && fills == 2 ? 1 : 100; });
+  Limits limits;
+  limits.optimizer_bytes = 250;
+  MethodPacks first(shared, limits);
+  MethodPacks second(shared, limits);
+  Diagnostic diag;
+  const auto find = [&](MethodPacks& packs, size_t recipe, uint64_t bytes = 100) {
+    const uint8_t* packed = nullptr;
+    return packs.find({{recipes + recipe, 1}, fill, bytes, weights}, packed, diag) == Status::Ok ? packed
+                                                                                                 : nullptr;
+  };
+  const uint8_t* seven = find(first, 0);
+  EXPECT_EQ(find(first, 0), seven);
+  const uint8_t* nine = find(first, 1);
+  first.finish_load();
+  EXPECT_EQ(seven[0], 7);
+  EXPECT_EQ(nine[0], 9);
+  EXPECT_EQ(find(second, 1), nine);
+  EXPECT_EQ(find(second, 0, 200), nullptr);
+  second.finish_load();
+  EXPECT_EQ(fills, 2);
+  EXPECT_EQ(releases, 1);
 }
 
 TEST(Model, FailsOnceItHasBeenMovedFrom) {

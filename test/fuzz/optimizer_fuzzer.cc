@@ -40,7 +40,7 @@ opt::Target some_target(Dice& dice) {
   if (dice.one_in(4)) return opt::Target::firmware();
   opt::Target target;
   target.fuses_floats = !dice.one_in(3);
-  target.fuses_4bit = target.fuses_floats && dice.one_in(2);
+  target.fuses_integers = target.fuses_floats && dice.one_in(2);
   if (!dice.one_in(4)) target.trust = dice.one_in(2) ? xnn::Trust::IntegerWeights : xnn::Trust::Layers;
   return target;
 }

@@ -93,13 +93,9 @@ class Layer {
   }
 
   Result run() {
-    const int rows = 1 + kTaps * inputs_;
-    const int count = (outputs_ + kPanel - 1) / kPanel;
-    Numbers panels(static_cast<size_t>(count * rows * kPanel));
+    Numbers filter(weights.size());
     for_weights([&](double weight, int output, int tap, int channel) {
-      double* column = panels.data() + output / kPanel * rows * kPanel + output % kPanel;
-      column[0] = bias.data()[output];
-      column[(1 + tap * inputs_ + channel) * kPanel] = weight;
+      filter.data()[(output * inputs_ + channel) * kTaps + tap] = weight;
     });
     Numbers planes(pixels.size());
     for_pixels([&](double element, int y, int x, int channel) {
@@ -108,12 +104,11 @@ class Layer {
     Conditions conditions;
     conditions.fast_loops = simd_loops();
     conditions.threads = between(0, 1) == 0 ? fake_pool() : nullptr;
-    return call(
-        "wick::fused_conv2d.out",
-        {f32({1, inputs_, height_, width_}, planes), in_order(f32({count, rows, kPanel}, panels), {0, 1, 2}),
-         outputs_, ints({3, 3}), ints({1, 1}), ints({top_, 1, 1, 1}), none(), "none", -HUGE_VAL, HUGE_VAL,
-         out(DType::Float32, {1, outputs_, out_height(), width_})},
-        conditions);
+    return call("wick::fused_conv2d.bias_out",
+                {f32({1, inputs_, height_, width_}, planes), f32({outputs_, inputs_, 3, 3}, filter), outputs_,
+                 f32({outputs_}, bias), ints({3, 1, 1, top_, 1, 3, 1, 1, 1, 1}), 1, false, none(), "none",
+                 -HUGE_VAL, HUGE_VAL, none(), out(DType::Float32, {1, outputs_, out_height(), width_})},
+                conditions);
   }
 
   std::mt19937 random_;

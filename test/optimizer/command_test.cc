@@ -97,7 +97,7 @@ TEST(Optimize, ASaved4BitLayerRunsAsTheExportsDoes) {
     std::ostringstream out;
     EXPECT_EQ(cli::run_command_line({"run", path, "--profile"}, {out, out, false}), 0);
     EXPECT_THAT(out.str(),
-                HasSubstr(as_at_load().target.fuses_4bit ? "fused_linear_4bit" : "XnnpackBackend"));
+                HasSubstr(as_at_load().target.fuses_integers ? "fused_linear_dynamic" : "XnnpackBackend"));
   }
 }
 

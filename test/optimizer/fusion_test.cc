@@ -3,7 +3,6 @@
 
 #include <wick/module.h>
 
-#include "optimizer/lower/panel_cache.h"
 #include "test/optimizer/comparison.h"
 #include "test/optimizer/net.h"
 
@@ -35,7 +34,7 @@ TEST(Fusion, FindsTheExportersPatternsInPlainAndDelegatedFiles) {
   for (const char* name : {"mobile_block_portable.pte", "mobile_block_xnnpack.pte"})
     EXPECT_EQ(Optimized(read_fixture(name), fused()).outline(), "fused_separable mean fused_conv2d mul")
         << name;
-  EXPECT_EQ(Optimized(read_fixture("linear_4bit_xnnpack.pte"), fused()).outline(), "fused_linear_4bit");
+  EXPECT_EQ(Optimized(read_fixture("linear_4bit_xnnpack.pte"), fused()).outline(), "fused_linear_dynamic");
   const struct {
     const char* name;
     size_t attentions;
@@ -78,26 +77,6 @@ TEST(Fusion, GivesWayAtTheLimitOnRewrittenWeights) {
   limited.limits.delegate_bytes = 16;
   EXPECT_EQ(Optimized(read_fixture("linear_4bit_xnnpack.pte"), limited).outline(),
             "[convert, fully connected]");
-}
-
-TEST(Fusion, SharesPanelsForAsLongAsAMethodUsesThem) {
-  const ProgramFile model(read_fixture("mlp_portable.pte"));
-  opt::PanelCache cache;
-  opt::Options options = fused();
-  options.panel_cache = &cache;
-  Diagnostic diag;
-  opt::Workshop workshop(options, diag);
-  std::vector<opt::OptimizedMethod> methods(2);
-  for (opt::OptimizedMethod& method : methods)
-    ASSERT_EQ(opt::optimize(model.program, model.program.method(0), workshop, method), Status::Ok);
-  const auto first_panels = [](const opt::Graph& graph) {
-    return graph.vars[graph.nodes[0].args[1].var].data.blob.bytes.data();
-  };
-  EXPECT_EQ(first_panels(methods[0].graph), first_panels(methods[1].graph));
-  methods.clear();
-  ASSERT_EQ(opt::optimize(model.program, model.program.method(0), workshop, methods.emplace_back()),
-            Status::Ok);
-  EXPECT_TRUE(runs_alike(model.bytes, file_of(model.program, {&methods[0].graph}), {{{2, 8}}}));
 }
 
 TEST(Fusion, TakesOnlyWhatNothingElseNeeds) {

@@ -70,11 +70,7 @@ opt::Options for_target(const opt::Target& target) {
 
 opt::Options as_at_load() { return for_target(opt::Target::this_host()); }
 
-opt::Options fused() {
-  opt::Target target = opt::Target::any_host();
-  target.fuses_4bit = true;
-  return for_target(target);
-}
+opt::Options fused() { return for_target(opt::Target::any_host()); }
 
 opt::Options portable() { return for_target(opt::Target::firmware()); }
 

@@ -62,7 +62,7 @@ TEST(IntegerKernels, AreWithinOneStepOfTheFloatOnes) {
                             {tensor(x), ints({pick(2, 3)}), ints({pick(1, 3)}), ints({pick(0, 1)}),
                              flag(pick(0, 1) == 1), flag(pick(0, 1) == 1), kNone});
          }},
-        {"integer_mean",
+        {"integer_(mean|avg_pool2d)",
          [&](Net& net, VarId x) {
            return net.apply("aten::mean.out", {tensor(x), ints({-1, -2}), flag(pick(0, 1) == 1), kNone});
          }},
@@ -86,7 +86,7 @@ TEST(IntegerKernels, AreWithinOneStepOfTheFloatOnes) {
       Net net(seed);
       net.output(net.round_trip(c.build(net, net.round_trip(net.input(sizes, is_dynamic), 1.0 / 64)), kStep));
       const Optimized optimized(net.file(), portable());
-      ASSERT_EQ(inner_outline(optimized), c.outline);
+      ASSERT_THAT(inner_outline(optimized), testing::MatchesRegex(c.outline));
       ASSERT_TRUE(runs_alike(net.file(), optimized.file(), runs, 1.01 * kStep));
     }
   }

@@ -80,7 +80,9 @@ TEST(Lifting, KeepsSpecialValuesWithAndWithoutFusing) {
 }
 
 TEST(Lifting, LeavesXnnpackOnlyTheQuantizedNodes) {
-  const auto outline = [](const char* name) { return Optimized(read_fixture(name), fused()).outline(); };
+  opt::Options options = fused();
+  options.target.fuses_integers = false;
+  const auto outline = [&](const char* name) { return Optimized(read_fixture(name), options).outline(); };
   for (const char* name : {"lifted/every_operator_xnnpack.pte", "lifted/every_operator_half_xnnpack.pte"}) {
     EXPECT_THAT(outline(name),
                 testing::AllOf(HasSubstr("rsqrt"), testing::Not(testing::ContainsRegex("delegate|\\["))));
@@ -92,8 +94,11 @@ TEST(Lifting, LeavesXnnpackOnlyTheQuantizedNodes) {
 
 TEST(Lifting, GivesADelegatedFileThePlainExportsOperators) {
   const auto outline = [](const char* name) { return Optimized(read_fixture(name), fused()).outline(); };
-  EXPECT_EQ(outline("lifted/layer_chain_xnnpack.pte"), "convolution avg_pool2d clamp convolution sigmoid");
+  EXPECT_EQ(outline("lifted/layer_chain_xnnpack.pte"), "fused_conv2d avg_pool2d clamp fused_conv2d");
   EXPECT_EQ(outline("delegated/signals_xnnpack.pte"), outline("delegated/signals_portable.pte"));
+  EXPECT_EQ(outline("cnn_int8_xnnpack.pte"), outline("cnn_int8_portable.pte"));
+  EXPECT_EQ(outline("cpus/conv_int8_one_pixel_xnnpack.pte"),
+            "quantize_per_tensor integer_convolution dequantize_per_tensor");
   EXPECT_EQ(outline("delegated/cnn_cpu.pte"), outline("cnn_portable.pte"));
 }
 

@@ -25,8 +25,8 @@ TEST(RandomNetworks, GiveEachElementAsTheExportDoes) {
         << "seed " << seed << ": " << optimized.outline();
     for (const opt::Node& node : optimized.graph().nodes) ++calls[node.name()];
   }
-  for (const std::string name : {"linear", "conv2d", "separable", "attention"})
-    EXPECT_EQ(calls["wick::fused_" + name + ".out"] > seeds / 20, options.target.fuses_floats) << name;
+  for (const std::string name : {"linear.bias_out", "conv2d.bias_out", "separable.bias_out", "attention.out"})
+    EXPECT_EQ(calls["wick::fused_" + name] > seeds / 20, options.target.fuses_floats) << name;
 }
 
 }  // namespace

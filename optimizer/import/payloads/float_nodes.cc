@@ -5,6 +5,7 @@
 
 #include "backends/xnnpack/payload/kinds.h"
 #include "optimizer/ir/patterns.h"
+#include "runtime/slide.h"
 
 namespace wick::opt {
 namespace {
@@ -70,13 +71,16 @@ class NodeLifter {
     const DType stored = result_dtype();
     // An ATen operator takes one dtype, and rounds once. Hard swish is several of them.
     const auto is_stored_alike = [&](xnn::Id id) { return dtype_of(id) == stored; };
+    // The exporter widens the bias of a 16-bit linear layer.
+    const auto operands = node_.kind == Op::FullyConnected ? node_.inputs.begin() + 2 : node_.inputs.end();
     const bool is_one_step =
-        node_.kind != Op::HardSwish && std::all_of(node_.inputs.begin(), node_.inputs.end(), is_stored_alike);
+        xnn::is_int8(values_.payload().values[node_.output].type)
+            ? xnn::is_movement(node_.kind) && node_.kind != Op::Pad && values_.are_encoded_alike(node_)
+            : node_.kind != Op::HardSwish && std::all_of(node_.inputs.begin(), operands, is_stored_alike);
     dtype_ = is_one_step ? stored : DType::Float32;
-    Held lifted = lift();
+    const Held lifted = lift();
     if (lifted.var == kNoVar) return values_.fail();
-    lifted = clamp_to_range(values_, lifted, node_.range);
-    values_.hold(node_.output, {values_.cast(lifted.var, stored), lifted.order});
+    values_.hold_as_declared(node_.output, clamp_to_range(values_, lifted, node_.range), stored);
   }
 
  private:
@@ -100,9 +104,9 @@ class NodeLifter {
     return Argument::tensor(values_.get(id, order, dtype_));
   }
   Argument input(size_t index, const DimOrder& order) { return operand(node_.inputs[index], order); }
-  Argument plain_input(size_t index) {
-    return index < node_.inputs.size() ? input(index, c_order(values_.rank(node_.inputs[index])))
-                                       : Argument();
+  Argument plain_input(size_t index) { return input(index, c_order(values_.rank(node_.inputs[index]))); }
+  Argument bias() {
+    return node_.inputs.size() > 2 ? Argument::tensor(values_.bias_of(node_, dtype_)) : Argument();
   }
 
   Held shaped(const char* name, std::vector<Argument> args, const Shape& shape, DimOrder order) {
@@ -131,10 +135,9 @@ class NodeLifter {
     const bool is_transposed = (node_.flags & xnn::kTransposed) != 0;
     switch (node_.kind) {
       case Op::FullyConnected:
-        return result(
-            "aten::linear.out",
-            {plain_input(0), input(1, is_transposed ? DimOrder{1, 0} : DimOrder{0, 1}), plain_input(2)},
-            plain_order());
+        return result("aten::linear.out",
+                      {plain_input(0), input(1, is_transposed ? DimOrder{1, 0} : DimOrder{0, 1}), bias()},
+                      plain_order());
       case Op::BatchMatMul:
         if (input_shape(0).rank() != 3 || input_shape(1).rank() != 3) return {};
         return result("aten::bmm.out",
@@ -236,9 +239,9 @@ class NodeLifter {
     const std::vector<int32_t> sizes = values_.sizes_in(shape, image());
     const VarId signal =
         values_.call("aten::convolution.out",
-                     {without_width(images), without_width(filter), plain_input(2), one(y.stride),
-                      one(padding), one(y.dilation), Argument::of_bool(node_.kind == Op::TransposedConv),
-                      one(y.adjustment), Argument::of_int(node_.groups)},
+                     {without_width(images), without_width(filter), bias(), one(y.stride), one(padding),
+                      one(y.dilation), Argument::of_bool(node_.kind == Op::TransposedConv), one(y.adjustment),
+                      Argument::of_int(node_.groups)},
                      dtype_, {sizes[0], sizes[1], sizes[2]});
     return shaped("aten::unsqueeze_copy.out", {Argument::tensor(signal), Argument::of_int(3)}, shape,
                   image());
@@ -247,10 +250,10 @@ class NodeLifter {
   Held convolve(Argument images, Argument filter, bool pads, const Shape& shape) {
     const auto& [y, x] = node_.window;
     if (x.size == 1 && (x.pad_before | x.pad_after | x.adjustment) == 0 && input_shape(0)[2] == 1 &&
-        input_shape(0)[1] > 1)
+        input_shape(0)[1] > 1 && !xnn::is_int8(values_.payload().values[node_.output].type))
       return convolve_column(images, filter, pads ? y.pad_before : 0, shape);
     return shaped("aten::convolution.out",
-                  {std::move(images), std::move(filter), plain_input(2), pair(y.stride, x.stride),
+                  {std::move(images), std::move(filter), bias(), pair(y.stride, x.stride),
                    pads ? pair(y.pad_before, x.pad_before) : pair(0, 0), pair(y.dilation, x.dilation),
                    Argument::of_bool(node_.kind == Op::TransposedConv), pair(y.adjustment, x.adjustment),
                    Argument::of_int(node_.groups)},
@@ -290,13 +293,26 @@ class NodeLifter {
     return result("aten::constant_pad_nd.out", {tensor(whole), paddings(node_.window, -1), real(0)}, image());
   }
 
+  // Whether even padding gives as many places in that mode. Only a static shape can tell.
+  bool stands_for_ceil_mode(const xnn::Window& window) const {
+    const auto gives = [&](const xnn::WindowAxis& axis, int dim) {
+      const Slide even{axis.size, axis.stride, axis.dilation, axis.pad_before, axis.pad_before};
+      return even.places(input_shape(0)[dim], true) == values_.shape(node_.output)[dim];
+    };
+    const VarId images = values_.held(node_.inputs[0]).var;
+    return images != kNoVar && !values_.graph().type(images).dynamic && gives(window.height, 1) &&
+           gives(window.width, 2);
+  }
+
   Held max_pool(const xnn::Window& window) {
     const auto& [y, x] = window;
-    const bool pads = is_evenly_padded(window) && y.pad_before <= y.size / 2 && x.pad_before <= x.size / 2;
+    const bool ceil_mode = !is_evenly_padded(window) && stands_for_ceil_mode(window);
+    const bool pads =
+        (is_evenly_padded(window) || ceil_mode) && y.pad_before <= y.size / 2 && x.pad_before <= x.size / 2;
     return result("aten::max_pool2d.out",
                   {pads ? input(0, image()) : padded_image(window, -INFINITY), pair(y.size, x.size),
                    pair(y.stride, x.stride), pads ? pair(y.pad_before, x.pad_before) : pair(0, 0),
-                   pair(y.dilation, x.dilation), Argument::of_bool(false)},
+                   pair(y.dilation, x.dilation), Argument::of_bool(pads && ceil_mode)},
                   image());
   }
 

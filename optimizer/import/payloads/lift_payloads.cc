@@ -61,6 +61,7 @@ bool lift_payloads(const Program& program, Workshop& workshop, Graph& graph) {
   PayloadConstants constants;
   constants.bytes_left = std::min(options.limits.delegate_bytes, options.limits.optimizer_bytes);
   constants.are_exported = format_version_of(program) == 0;
+  constants.keeps_integers = options.target.fuses_integers;
   Inliner inliner(graph);
   // Any number of calls can name one payload, so it is read once.
   std::map<std::pair<const void*, size_t>, std::optional<xnn::Graph>> payloads;
@@ -108,7 +109,7 @@ bool has_payload_to_lift(const Program& program, const Graph& graph, const Optio
     xnn::Graph payload;
     Diagnostic ignored;
     return read_subgraph(node, named_data, payload, ignored) != Status::Ok ||
-           !xnn::is_exact(payload, options.target.trust) || has_4bit_layer_to_fuse(payload, options.target) ||
+           !xnn::is_exact(payload, options.target.trust) || has_layer_to_fuse(payload, options.target) ||
            has_misdeclared_argument(program, graph, node);
   });
 }

@@ -1,23 +1,48 @@
 #include "optimizer/import/payloads/translator.h"
 
 #include <algorithm>
+#include <cfloat>
 
 #include "backends/xnnpack/payload/kinds.h"
 #include "backends/xnnpack/payload/watch.h"
+#include "kernels/dot/integer_loops.h"
+#include "kernels/integer/fixed_point.h"
 #include "optimizer/import/payloads/float_nodes.h"
-#include "optimizer/import/payloads/nibble_weights.h"
 #include "optimizer/import/payloads/sub_delegate.h"
 #include "optimizer/ir/conversions.h"
+#include "optimizer/ir/fused_layers.h"
 
 namespace wick::opt {
 namespace {
 
-bool is_4bit_layer(const xnn::Graph& payload, const xnn::Node& node) {
-  return node.kind == xnn::NodeKind::FullyConnected && node.flags == 0 &&
-         xnn::is_dynamically_quantized(payload, node) &&
-         payload.values[node.inputs[0]].quantization.nonbatch_dims == 1 &&
-         xnn::is_float(payload.values[node.output].type) &&
-         are_usable_nibbles(payload.values[node.inputs[1]]);
+// A linear layer that quantizes its input as it runs, and that wick has a kernel for.
+bool is_dynamic_dot(const xnn::Graph& payload, const xnn::Node& node) {
+  if (node.kind != xnn::NodeKind::FullyConnected || node.flags != 0 ||
+      !xnn::is_dynamically_quantized(payload, node))
+    return false;
+  const xnn::Value& weights = payload.values[node.inputs[1]];
+  if (payload.values[node.inputs[0]].quantization.nonbatch_dims != 1 ||
+      !xnn::is_float(payload.values[node.output].type) || weights.role != xnn::Role::Constant ||
+      weights.shape.rank() != 2 || weights.shape.numel() == 0 || weights.quantization.channel_dim != 0)
+    return false;
+  const auto terms = static_cast<uint64_t>(weights.shape[1]);
+  switch (weights.type) {
+    case xnn::Type::QCInt4:
+    case xnn::Type::QBInt4: return terms % dot::kNibbleBlock == 0;
+    case xnn::Type::QInt8: return weights.quantization.zero_point == 0 && terms <= integer::kMaxProducts;
+    case xnn::Type::QCInt8: return terms <= integer::kMaxProducts;
+    default: return false;
+  }
+}
+
+// wick's kernels take neither uint8 weights nor transposed filters in integers.
+bool stays_in_integers(const xnn::Graph& payload, const xnn::Node& node) {
+  if (!xnn::has_filter(node.kind)) return true;
+  const xnn::Value& weights = payload.values[node.inputs[1]];
+  return node.kind != xnn::NodeKind::TransposedConv && (node.flags & xnn::kTransposed) == 0 &&
+         xnn::is_int8(payload.values[node.inputs[0]].type) && weights.role == xnn::Role::Constant &&
+         (weights.type == xnn::Type::QCInt8 ||
+          (weights.type == xnn::Type::QInt8 && weights.quantization.zero_point == 0));
 }
 
 class Translator {
@@ -71,15 +96,16 @@ class Translator {
     const xnn::Id x = original.inputs[0];
     const bool is_dynamic = unquantized_[x] != xnn::kNoId;
     for (xnn::Id& id : node.inputs) id = unquantized_[id] != xnn::kNoId ? unquantized_[id] : id;
-    if (has_integer_activation(node)) return is_dynamic ? values_.fail() : sub_delegate_.add(std::move(node));
+    if (has_integer_activation(node))
+      return is_dynamic ? values_.fail() : translate_integers(std::move(node));
 
     const bool keeps_weights = xnn::has_filter(node.kind) && xnn::is_quantized(payload_, original) &&
                                stays_as_float32_layer(original);
-    if (keeps_weights || std::any_of(node.inputs.begin(), node.inputs.end(),
-                                     [&](xnn::Id id) { return sub_delegate_.makes(id); }))
-      close_sub_delegate();
+    if (keeps_weights || reads_sub_delegate(node)) close_sub_delegate();
     if (values_.has_failed()) return;
-    if (target_.fuses_4bit && is_4bit_layer(payload_, original) && succeeds([&] { fuse_4bit(node); })) return;
+    if (target_.fuses_integers && is_dynamic_dot(payload_, original) &&
+        succeeds([&] { raise_dynamic_dot(node); }))
+      return;
     if (keeps_weights) return keep_layer(std::move(node), is_dynamic ? &payload_.values[x] : nullptr);
     if (is_dynamic && node.kind == xnn::NodeKind::FullyConnected &&
         payload_.values[x].quantization.nonbatch_dims == 1) {
@@ -88,6 +114,20 @@ class Translator {
     } else if (!succeeds([&] { lift_float_node(values_, node); })) {
       sub_delegate_.add(std::move(node));
     }
+  }
+
+  bool reads_sub_delegate(const xnn::Node& node) const {
+    return std::any_of(node.inputs.begin(), node.inputs.end(),
+                       [&](xnn::Id id) { return sub_delegate_.makes(id); });
+  }
+
+  // As in a plain export: dequantize, the float operator, and quantize. The passes take it from there.
+  void translate_integers(xnn::Node node) {
+    if (target_.fuses_integers && stays_in_integers(payload_, node) && node.indices == xnn::kNoId) {
+      if (reads_sub_delegate(node)) close_sub_delegate();
+      if (values_.has_failed() || succeeds([&] { lift_float_node(values_, node); })) return;
+    }
+    sub_delegate_.add(std::move(node));
   }
 
   // To the int8 steps of each row, for a layer that then runs in float.
@@ -138,19 +178,24 @@ class Translator {
     values_.hold(id, {values_.cast(clamped.var, dtype_for(type_of(id))), clamped.order});
   }
 
-  void fuse_4bit(const xnn::Node& node) {
-    const VarId weights = add_nibble_weights(values_, node.inputs[1]);
-    if (weights == kNoVar) return values_.fail();
+  void raise_dynamic_dot(const xnn::Node& node) {
     const auto floats = [&](xnn::Id id) {
-      return Argument::tensor(values_.get(id, c_order(values_.rank(id)), DType::Float32));
+      return values_.get(id, c_order(values_.rank(id)), DType::Float32);
     };
+    const xnn::Value& weights = payload_.values[node.inputs[1]];
+    const bool has_nibbles = xnn::bits_of(weights.type) == 4;
+    std::vector<int32_t> sizes = values_.sizes_in(weights.shape, c_order(2));
+    sizes[1] /= has_nibbles ? 2 : 1;
     const DimOrder order = c_order(values_.rank(node.output));
-    const VarId result = values_.call(
-        "wick::fused_linear_4bit.out",
-        {floats(node.inputs[0]), Argument::tensor(weights), Argument::tensor(weights + 1),
-         Argument::tensor(weights + 2), node.inputs.size() > 2 ? floats(node.inputs[2]) : Argument()},
-        DType::Float32, values_.sizes_in(values_.shape(node.output), order));
-    hold_float32(node.output, {result, order}, node.range);
+    FusedLayer layer{FusedLayer::Kind::DynamicDot, floats(node.inputs[0])};
+    layer.out = values_.add_temporary(DType::Float32, values_.sizes_in(values_.shape(node.output), order),
+                                      values_.graph().type(layer.input).dynamic);
+    layer.last.weights =
+        values_.stored(weights.data, TensorType::in_c_order(has_nibbles ? DType::UInt8 : DType::Int8, sizes));
+    if (node.inputs.size() > 2) layer.last.bias = floats(node.inputs[2]);
+    layer.dynamic = {values_.scales_of(weights), true, FLT_EPSILON};
+    values_.append(call_of(layer));
+    hold_float32(node.output, {layer.out, order}, node.range);
   }
 
   const xnn::Graph& payload_;
@@ -164,10 +209,12 @@ class Translator {
 
 }  // namespace
 
-bool has_4bit_layer_to_fuse(const xnn::Graph& payload, const Target& target) {
-  return target.fuses_4bit &&
-         std::any_of(payload.nodes.begin(), payload.nodes.end(),
-                     [&](const xnn::Node& node) { return is_4bit_layer(payload, node); });
+bool has_layer_to_fuse(const xnn::Graph& payload, const Target& target) {
+  return target.fuses_integers &&
+         std::any_of(payload.nodes.begin(), payload.nodes.end(), [&](const xnn::Node& node) {
+           return is_dynamic_dot(payload, node) ||
+                  (xnn::has_filter(node.kind) && stays_in_integers(payload, node));
+         });
 }
 
 bool gains_from_lifting(const xnn::Graph& payload, const Target& target) {
@@ -175,7 +222,7 @@ bool gains_from_lifting(const xnn::Graph& payload, const Target& target) {
   return std::none_of(payload.nodes.begin(), payload.nodes.end(),
                       [&](const xnn::Node& node) { return xnn::is_quantized(payload, node); }) ||
          !xnn::is_exact(payload, std::min(target.trust, xnn::Trust::IntegerWeights)) ||
-         has_4bit_layer_to_fuse(payload, target);
+         has_layer_to_fuse(payload, target);
 }
 
 bool translate_payload(Graph& graph, const Node& delegate, const xnn::Graph& payload, const Target& target,

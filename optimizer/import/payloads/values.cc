@@ -8,6 +8,7 @@
 #include "backends/xnnpack/payload/shapes.h"
 #include "kernels/core/dtypes.h"
 #include "optimizer/import/payloads/image_layout.h"
+#include "optimizer/ir/conversions.h"
 #include "optimizer/ir/node_call.h"
 #include "runtime/dim_order.h"
 #include "runtime/file/flatbuffer.h"
@@ -26,6 +27,11 @@ bool is_channels_last(const TensorType& type) {
   constexpr uint8_t kChannelsLast[] = {0, 2, 3, 1};
   return type.rank() == 4 && !type.is_contiguous() &&
          same_layout(type.shape(), type.dim_order.data(), kChannelsLast);
+}
+
+Encoding encoding_of(const xnn::Value& value) {
+  const int32_t low = value.type == xnn::Type::QUInt8 ? 0 : INT8_MIN;
+  return {value.quantization.scale, value.quantization.zero_point, low, low + UINT8_MAX};
 }
 
 }  // namespace
@@ -149,8 +155,54 @@ std::vector<int32_t> PayloadValues::sizes_in(const Shape& shape, const DimOrder&
   return sizes;
 }
 
+VarId PayloadValues::stored(const Data& data, TensorType type) {
+  const Bytes bytes = data.blob.bytes;
+  const auto key = std::tuple(bytes.data(), type.dtype, type.sizes, type.dim_order);
+  if (const auto found = constants_.stored.find(key); found != constants_.stored.end()) return found->second;
+  if (has_failed_ || type.nbytes() > bytes.size() || !constants_.take(type.nbytes())) {
+    fail();
+    return graph_.add_temporary(std::move(type));
+  }
+  const Bytes used = bytes.subspan(0, static_cast<size_t>(type.nbytes()));
+  const bool lies_well = is_aligned(bytes.data(), element_size(type.dtype));
+  const VarId id =
+      graph_.add_constant(std::move(type), lies_well ? Data{{used, data.blob.padded}, {}, data.owner}
+                                                     : Data::copy(used.data(), used.size()));
+  // Bytes that are not the file's may be freed, and their address used again.
+  if (data.owner == nullptr) constants_.stored[key] = id;
+  return id;
+}
+
+VarId PayloadValues::scales_of(const xnn::Value& value) {
+  if (xnn::is_per_tensor(value.type))
+    return stored(Data::copy(std::vector{value.quantization.scale}),
+                  TensorType::in_c_order(DType::Float32, {1}));
+  const auto count = static_cast<int64_t>(xnn::scale_count(value));
+  const bool has_groups = value.type == xnn::Type::QBInt4;
+  const Shape shape = has_groups ? Shape{value.shape[0], count / value.shape[0]} : Shape{count};
+  return stored(value.quantization.scales,
+                TensorType::in_c_order(has_groups ? DType::BFloat16 : DType::Float32,
+                                       sizes_in(shape, c_order(static_cast<size_t>(shape.rank())))));
+}
+
+VarId PayloadValues::dequantized_constant(xnn::Id id, const DimOrder& order) {
+  const xnn::Value& value = payload_.values[id];
+  const std::vector<int32_t> sizes = sizes_in(shapes_[id], order);
+  const DType dtype = value.type == xnn::Type::QUInt8 ? DType::UInt8 : DType::Int8;
+  const VarId integers = stored(value.data, {dtype, sizes, order, false});
+  const VarId reals = add_temporary(DType::Float32, sizes, false);
+  if (has_failed_) return reals;
+  const size_t axis = order.size() - rank(id) + static_cast<size_t>(value.quantization.channel_dim);
+  append(xnn::is_per_tensor(value.type) ? dequantize_call(graph_, integers, encoding_of(value), reals)
+                                        : dequantize_call(integers, scales_of(value), order[axis], reals));
+  return reals;
+}
+
 VarId PayloadValues::constant(xnn::Id id, const DimOrder& order, DType dtype) {
   const xnn::Value& value = payload_.values[id];
+  if (constants_.keeps_integers && dtype == DType::Float32 &&
+      (xnn::is_int8(value.type) || value.type == xnn::Type::QCInt8))
+    return dequantized_constant(id, order);
   const Bytes bytes = value.data.blob.bytes;
   const bool is_stored_so = xnn::is_float(value.type) && dtype == dtype_for(value.type);
   if (!is_stored_so && dtype != DType::Float32) return cast(constant(id, order, DType::Float32), dtype);
@@ -180,11 +232,58 @@ VarId PayloadValues::get(xnn::Id id, const DimOrder& order, DType dtype) {
     fail();
     return add_temporary(dtype, sizes_in(shapes_[id], order), false);
   }
-  if (held.order == order) return cast(held.var, dtype);
+  if (held.order == order) return in_dtype(id, held.var, dtype);
   const VarId permuted =
       call("aten::permute_copy.out", {Argument::tensor(held.var), permutation(held.order, order)},
            graph_.type(held.var).dtype, sizes_in(shapes_[id], order));
-  return cast(permuted, dtype);
+  return in_dtype(id, permuted, dtype);
+}
+
+VarId PayloadValues::in_dtype(xnn::Id id, VarId var, DType dtype) {
+  const xnn::Value& value = payload_.values[id];
+  const TensorType type = graph_.type(var);
+  if (!xnn::is_int8(value.type) || dtype != DType::Float32) return cast(var, dtype);
+  const VarId reals = add_temporary(dtype, type.sizes, type.dynamic);
+  append(dequantize_call(graph_, var, encoding_of(value), reals));
+  return reals;
+}
+
+void PayloadValues::hold_as_declared(xnn::Id id, const Held& floats, DType dtype) {
+  const xnn::Value& value = payload_.values[id];
+  const TensorType type = graph_.type(floats.var);
+  if (!xnn::is_int8(value.type) || type.dtype == dtype)
+    return hold(id, {cast(floats.var, dtype), floats.order});
+  const VarId integers = add_temporary(dtype, type.sizes, type.dynamic);
+  append(quantize_call(graph_, floats.var, encoding_of(value), integers));
+  hold(id, {integers, floats.order});
+}
+
+VarId PayloadValues::bias_of(const xnn::Node& layer, DType dtype) {
+  const xnn::Value& input = payload_.values[layer.inputs[0]];
+  const xnn::Value& weights = payload_.values[layer.inputs[1]];
+  const xnn::Value& bias = payload_.values[layer.inputs[2]];
+  const bool is_integer = bias.type == xnn::Type::QInt32 || bias.type == xnn::Type::QCInt32;
+  if (!is_integer || !xnn::is_int8(input.type) || !is_constant(layer.inputs[2]))
+    return get(layer.inputs[2], c_order(rank(layer.inputs[2])), dtype);
+  const Bytes integers = bias.data.blob.bytes;
+  std::vector<float> reals(constants_.take(integers.size()) ? static_cast<size_t>(bias.shape.numel()) : 0);
+  if (reals.empty()) fail();
+  for (size_t i = 0; i < reals.size(); ++i) {
+    const double unit = double{input.quantization.scale} * xnn::scale_at(weights, i);
+    reals[i] = static_cast<float>(read_number<int32_t>(integers, i * sizeof(int32_t)) * unit);
+  }
+  return graph_.add_constant(TensorType::in_c_order(DType::Float32, {static_cast<int32_t>(reals.size())}),
+                             Data::copy(reals));
+}
+
+bool PayloadValues::are_encoded_alike(const xnn::Node& node) const {
+  const xnn::Value& result = payload_.values[node.output];
+  return std::all_of(node.inputs.begin(), node.inputs.end(), [&](xnn::Id id) {
+    const xnn::Value& value = payload_.values[id];
+    return !is_constant(id) && value.type == result.type &&
+           value.quantization.scale == result.quantization.scale &&
+           value.quantization.zero_point == result.quantization.zero_point;
+  });
 }
 
 VarId PayloadValues::cast(VarId var, DType dtype) {

@@ -16,13 +16,15 @@ struct PayloadConstants {
   /// By their bytes and scales, their stored and wanted types, their sizes and their dim order.
   std::map<std::tuple<const void*, const void*, xnn::Type, DType, std::vector<int32_t>, DimOrder>, VarId>
       floats;
-  /// The first of the weights, scales and sums of a 4-bit layer, by the bytes and sizes of the first two.
-  std::map<std::tuple<const void*, const void*, std::vector<int32_t>>, VarId> nibbles;
-  /// The bytes of weights that may yet be converted or summed. Those of different layers can overlap in the
+  /// Integers and scales that are used as they are stored, by their bytes, dtype, sizes and dim order.
+  std::map<std::tuple<const void*, DType, std::vector<int32_t>, DimOrder>, VarId> stored;
+  /// The bytes of weights that may yet be converted or packed. Those of different layers can overlap in the
   /// file.
   uint64_t bytes_left = 0;
   /// Whether ExecuTorch wrote the payloads. If not, wick may have.
   bool are_exported = false;
+  /// Whether int8 constants become calls that dequantize them, for fold_quantization, and not floats.
+  bool keeps_integers = false;
 
   bool take(uint64_t bytes) {
     if (bytes > bytes_left) return false;
@@ -82,6 +84,16 @@ class PayloadValues {
   /// A variable with the value in this order and dtype. A constant can have a lower rank than the order.
   VarId get(xnn::Id id, const DimOrder& order, DType dtype);
   VarId cast(VarId var, DType dtype);
+  /// Holds floats as the value, converted or quantized to its type.
+  void hold_as_declared(xnn::Id id, const Held& floats, DType dtype);
+  /// A constant with these bytes.
+  VarId stored(const Data& data, TensorType type);
+  /// The scales of a value that has one, one for each channel, or one for each group.
+  VarId scales_of(const xnn::Value& value);
+  /// A layer's bias. As for XNNPACK, integers count in units of one product, whatever scale they declare.
+  VarId bias_of(const xnn::Node& layer, DType dtype);
+  /// Whether the 8-bit values of a node all have one encoding, and it has no others.
+  bool are_encoded_alike(const xnn::Node& node) const;
   /// The sizes of a variable that holds a value of this shape in this order.
   std::vector<int32_t> sizes_in(const Shape& shape, const DimOrder& order);
 
@@ -93,6 +105,8 @@ class PayloadValues {
 
  private:
   VarId constant(xnn::Id id, const DimOrder& order, DType dtype);
+  VarId dequantized_constant(xnn::Id id, const DimOrder& order);
+  VarId in_dtype(xnn::Id id, VarId var, DType dtype);
   DimOrder order_in_payload(const TensorType& type, const xnn::Value& value) const;
   VarId argument_for(const xnn::Value& value, const Node& delegate);
 

@@ -1,5 +1,5 @@
 // Every kernel is right in every dim order, so the choice made here is about speed alone.
-#include "optimizer/ir/layers.h"
+#include "optimizer/ir/fused_layers.h"
 #include "optimizer/ir/patterns.h"
 #include "optimizer/lower/delegation/partition.h"
 #include "optimizer/lower/delegation/selection.h"
@@ -19,11 +19,8 @@ bool is_indifferent(const Graph& graph, const Uses& uses, const Node& node) {
                            "aten::reflection_pad2d.out", "aten::replication_pad2d.out",
                            "aten::upsample_nearest2d.vec_out", "aten::upsample_bilinear2d.vec_out",
                            "aten::pixel_shuffle.out", "aten::mean.out", "aten::avg_pool2d.out",
-                           "aten::_adaptive_avg_pool2d.out", "aten::sym_size.int", "aten::_to_copy.out"}));
-}
-
-bool is_fused_convolution(const Node& node) {
-  return is_one_of(node, {"wick::fused_conv2d.out", "wick::fused_separable.out"});
+                           "aten::_adaptive_avg_pool2d.out", "aten::sym_size.int", "aten::_to_copy.out",
+                           "wick::integer_max_pool2d.out", "wick::integer_avg_pool2d.out"}));
 }
 
 }  // namespace
@@ -36,7 +33,7 @@ void choose_layouts(Graph& graph, const Uses& uses, const std::vector<Choice>& c
     const Node& node = graph.nodes[i];
     const Choice& choice = choices[i];
     if (choice.is_absorbed) continue;
-    const bool is_fused = is_fused_convolution(node);
+    const bool is_fused = is_own_convolution(graph, node);
     const bool pins = choice.candidate ? choice.candidate->layout == Layout::C
                                        : !is_fused && !is_indifferent(graph, uses, node);
     bool wants = choice.candidate ? choice.candidate->layout == Layout::ChannelsLast : is_fused;
@@ -59,7 +56,7 @@ void choose_layouts(Graph& graph, const Uses& uses, const std::vector<Choice>& c
     const Choice& choice = choices[i];
     if (choice.is_absorbed) continue;
     bool natural = choice.candidate ? choice.candidate->layout == Layout::ChannelsLast
-                                    : node.is("aten::permute_copy.out") || is_fused_convolution(node);
+                                    : node.is("aten::permute_copy.out") || is_own_convolution(graph, node);
     for_each_chosen_read(node, choice, [&](VarId id) {
       natural = natural || is_natural[id] || graph.type(id).dim_order == channels_last();
     });

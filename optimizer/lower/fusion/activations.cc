@@ -9,8 +9,8 @@
 namespace wick::opt {
 namespace {
 
-using fused::Activation;
-using fused::Curve;
+using dot::Activation;
+using dot::Curve;
 
 Activation curved(Curve curve) { return {-INFINITY, INFINITY, curve}; }
 
@@ -36,6 +36,21 @@ class Decomposed {
   VarId hard_swish(VarId result) const {
     const VarId x = gated(sixth(result), &Decomposed::shifted_relu6);
     return x != kNoVar ? x : gated(result, &Decomposed::hard_sigmoid);
+  }
+
+  // where(x > 0, x, slopes * x)
+  VarId prelu(VarId& slopes) const {
+    if (!last_.is("aten::where.self_out")) return kNoVar;
+    const VarId x = last_.args[1].var;
+    const Node* test = step(last_.args[0].var);
+    const Node* product = step(last_.args[2].var);
+    if (test == nullptr || !test->is("aten::gt.Scalar_out") || test->args[0].var != x ||
+        test->args[1].as_double() != 0 || product == nullptr || !product->is("aten::mul.out") ||
+        !m_.are_alike(x, last_.args[2].var))
+      return kNoVar;
+    const size_t side = product->args[0].var == x ? 0 : 1;
+    slopes = product->args[1 - side].var;
+    return product->args[side].var == x && m_.graph().vars[slopes].is_known() ? x : kNoVar;
   }
 
  private:
@@ -94,10 +109,14 @@ std::unordered_map<VarId, FoundActivation> find_activations(const Matcher& match
   for (const Node& node : matcher.graph().nodes) {
     const VarId result = node.has(kPointwise) ? node.sole_result() : kNoVar;
     if (result == kNoVar) continue;
-    const auto note = [&](VarId x, uint32_t reads, const Activation& activation) {
+    const auto note = [&](VarId x, uint32_t reads, const Activation& activation,
+                          std::optional<double> slope = {}, VarId slopes = kNoVar) {
       if (matcher.are_alike(x, result) && matcher.uses().read_count(x) == reads)
-        found[x] = {activation, &node};
+        found[x] = {activation, &node, slope ? std::optional(scalar_as<float>(*slope)) : std::nullopt,
+                    slopes};
     };
+    if (node.is("aten::leaky_relu.out") && node.args[1].as_double())
+      note(node.args[0].var, 1, {}, node.args[1].as_double());
     if (const std::optional<Activation> single = single_node(node)) {
       note(node.args[0].var, 1, *single);
       continue;
@@ -106,6 +125,11 @@ std::unordered_map<VarId, FoundActivation> find_activations(const Matcher& match
     note(decomposed.hard_sigmoid(result), 1, curved(Curve::HardSigmoid));
     note(decomposed.hard_swish(result), 2, curved(Curve::HardSwish));
     note(decomposed.silu(result), 2, curved(Curve::Silu));
+    VarId slopes = kNoVar;
+    if (const VarId x = decomposed.prelu(slopes); x != kNoVar) {
+      const std::optional<double> slope = matcher.number_in(Argument::tensor(slopes));
+      note(x, 3, {}, slope, slope ? kNoVar : slopes);
+    }
   }
   return found;
 }
@@ -115,13 +139,6 @@ bool append_activation(Activation& first, const Activation& second) {
   const auto limited = [&](float x) { return std::clamp(x, float{second.min}, float{second.max}); };
   first = {limited(first.min), limited(first.max), second.curve};
   return true;
-}
-
-void append_arguments(const Activation& activation, std::vector<Argument>& args) {
-  const std::string_view name = fused::kCurveNames[static_cast<size_t>(activation.curve)];
-  args.push_back(Argument::of(Value::of_items(Kind::String, name.data(), name.size())));
-  args.push_back(Argument::of(Value::of_double(activation.min)));
-  args.push_back(Argument::of(Value::of_double(activation.max)));
 }
 
 }  // namespace wick::opt

@@ -3,23 +3,23 @@
 
 #include <unordered_map>
 
-#include "kernels/fused/activation.h"
+#include "kernels/dot/activation.h"
 #include "optimizer/lower/fusion/matcher.h"
 
 namespace wick::opt {
 
 struct FoundActivation {
-  fused::Activation activation;
+  dot::Activation activation;
   const Node* last;
+  /// In place of the activation: the slope of a leaky ReLU, or the constant with those of a PReLU.
+  std::optional<float> slope = {};
+  VarId slopes = kNoVar;
 };
 
 /// By its input. Nothing else reads that, or any step on the way.
 std::unordered_map<VarId, FoundActivation> find_activations(const Matcher& matcher);
 
 /// Makes `first` go on to do `second`, if one activation can do both.
-bool append_activation(fused::Activation& first, const fused::Activation& second);
-
-/// The three arguments that a fused operator takes for it.
-void append_arguments(const fused::Activation& activation, std::vector<Argument>& args);
+bool append_activation(dot::Activation& first, const dot::Activation& second);
 
 }  // namespace wick::opt

@@ -1,75 +1,92 @@
+#include <map>
+#include <tuple>
 #include <unordered_map>
 
-#include "optimizer/lower/fusion/packer.h"
+#include "kernels/core/half.h"
+#include "optimizer/lower/fusion/layer.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/views.h"
 
 namespace wick::opt {
 namespace {
 
-Argument panels_of(const Layer* layer) {
-  return Argument::tensor_or_none(layer != nullptr ? layer->panels : kNoVar);
-}
+// Gives layers their constants as the fused operators take them, each made once.
+class Constants {
+ public:
+  explicit Constants(Graph& graph) : graph_(graph) {}
+
+  void provide(Layer& layer) {
+    Stage& stage = layer.last;
+    if (layer.is_by_columns) stage.weights = transposed(stage.weights);
+    if (layer.is_depthwise) stage.weights = in_floats(stage.weights, graph_.type(stage.weights).sizes);
+    if (stage.bias != kNoVar) stage.bias = in_floats(stage.bias, {stage.channels});
+    if (layer.slopes != kNoVar) layer.slopes = in_floats(layer.slopes, {stage.channels});
+    if (layer.slope) layer.slopes = repeated(*layer.slope, stage.channels);
+  }
+
+ private:
+  VarId same_bytes_as(VarId id, TensorType type) {
+    const Data data = graph_.vars[id].data;
+    return graph_.add_constant(std::move(type), {data.blob, {}, data.owner});
+  }
+
+  VarId transposed(VarId matrix) {
+    const TensorType type = graph_.type(matrix);
+    VarId& made = transposes_.try_emplace(matrix, kNoVar).first->second;
+    if (made == kNoVar)
+      made = same_bytes_as(
+          matrix, {type.dtype, {type.sizes[1], type.sizes[0]}, {type.dim_order[1], type.dim_order[0]}});
+    return made;
+  }
+
+  VarId in_floats(VarId id, std::vector<int32_t> sizes) {
+    const bool is_float = graph_.type(id).dtype == DType::Float32;
+    if (is_float && graph_.type(id).sizes == sizes) return id;
+    VarId& made = floats_.try_emplace({id, sizes}, kNoVar).first->second;
+    if (made != kNoVar) return made;
+    TensorType type = TensorType::in_c_order(DType::Float32, std::move(sizes));
+    return made = is_float ? same_bytes_as(id, std::move(type))
+                           : graph_.add_constant(std::move(type), Data::copy(floats_of(graph_.vars[id])));
+  }
+
+  VarId repeated(float number, int32_t count) {
+    VarId& made = repeats_.try_emplace({bit_cast<uint32_t>(number), count}, kNoVar).first->second;
+    if (made == kNoVar)
+      made = graph_.add_constant(TensorType::in_c_order(DType::Float32, {count}),
+                                 Data::copy(std::vector(static_cast<size_t>(count), number)));
+    return made;
+  }
+
+  Graph& graph_;
+  std::unordered_map<VarId, VarId> transposes_;
+  std::map<std::pair<VarId, std::vector<int32_t>>, VarId> floats_;
+  std::map<std::pair<uint32_t, int32_t>, VarId> repeats_;
+};
 
 class LayerFuser {
  public:
   LayerFuser(Graph& graph, const Matcher& matcher, const std::vector<Layer>& layers)
       : graph_(graph), m_(matcher), layers_(layers), is_done_(layers_.size()) {
     for (size_t i = 0; i < layers_.size(); ++i) {
-      making_[layers_[i].output()] = i;
+      making_[layers_[i].out] = i;
       starting_at_[layers_[i].first] = i;
     }
   }
 
   Replacements run() && {
-    for (size_t i = 0; i < layers_.size(); ++i) {
-      if (layers_[i].kind == Layer::Kind::Depthwise) fuse_separable(layers_[i]);
+    for (const Layer& layer : layers_) {
+      if (layer.is_depthwise) fuse_separable(layer);
     }
     for (size_t i = 0; i < layers_.size(); ++i) {
-      if (layers_[i].kind == Layer::Kind::Linear) fuse_linear(layers_[i]);
-      if (layers_[i].kind == Layer::Kind::Dense && !is_done_[i]) fuse_dense(layers_[i]);
+      const Layer& layer = layers_[i];
+      if (layer.is_depthwise || is_done_[i]) continue;
+      layer.is_linear() ? fuse_linear(layer) : place_of(layer).push_back(call_of(layer));
     }
     return std::move(replacements_);
   }
 
  private:
-  std::vector<Node>& place_of(const Layer& layer) { return replacements_[m_.index_of(*layer.last)]; }
-
-  // The weights, the channels and the window.
-  static void append_filter(const Layer& layer, std::vector<Argument>& args) {
-    args.push_back(Argument::tensor(layer.panels));
-    args.push_back(Argument::of_int(layer.channels));
-    if (layer.kind == Layer::Kind::Linear) return;
-    const Slide& y = layer.window[0];
-    const Slide& x = layer.window[1];
-    args.push_back(list_of(layer.window, &Slide::taps));
-    args.push_back(list_of(layer.window, &Slide::stride));
-    args.push_back(Argument::of_ints(std::vector{y.pad_before, x.pad_before, y.pad_after, x.pad_after}));
-  }
-
-  // The residual and the layer's own bias as one tensor.
-  VarId addend_of(const Layer& layer, VarId residual) {
-    if (layer.own_bias == kNoVar) return residual;
-    const Data data = graph_.vars[layer.own_bias].data;
-    std::vector sizes{layer.channels};
-    if (layer.kind != Layer::Kind::Linear) sizes = {layer.channels, 1, 1};
-    const VarId bias =
-        graph_.add_constant(TensorType::in_c_order(DType::Float32, sizes), {data.blob, {}, data.owner});
-    if (residual == kNoVar) return bias;
-    const VarId sum = graph_.add_temporary(TensorType(graph_.type(residual)));
-    place_of(layer).push_back(
-        Node::call("aten::add.out", {Argument::tensor(residual), Argument::tensor(bias), Argument::of_int(1),
-                                     Argument::tensor(sum, Access::Write)}));
-    return sum;
-  }
-
-  void finish(const char* name, std::vector<Argument> args, const Layer& layer, VarId residual,
-              const fused::Activation& activation, VarId out) {
-    args.push_back(Argument::tensor_or_none(addend_of(layer, residual)));
-    append_arguments(activation, args);
-    args.push_back(Argument::tensor(out, Access::Write));
-    place_of(layer).push_back(Node::call(name, std::move(args)));
-  }
+  std::vector<Node>& place_of(const Layer& layer) { return replacements_[m_.index_of(*layer.end)]; }
 
   // With its true row length, so that the layer still refuses one that does not fit.
   VarId input_shaped_like(const Node& view, const Layer& layer) {
@@ -86,27 +103,18 @@ class LayerFuser {
 
   void fuse_linear(const Layer& layer) {
     std::vector<Node>& nodes = place_of(layer);
+    FusedLayer fused = layer;  // NOLINT(cppcoreguidelines-slicing)
     const Node* early = layer.view_at_sum;
-    std::vector<Argument> args{
-        Argument::tensor(early != nullptr ? input_shaped_like(*early, layer) : layer.input)};
-    append_filter(layer, args);
+    if (early != nullptr) fused.input = input_shaped_like(*early, layer);
     const TensorType type = graph_.type((early != nullptr ? early : layer.product)->sole_result());
-    VarId residual = layer.residual;
-    if (residual != kNoVar && graph_.type(residual).sizes != type.sizes) {
-      residual = graph_.add_temporary(type);
-      nodes.push_back(Node::view(layer.residual, Argument::of_ints(type.sizes), residual));
+    if (layer.residual != kNoVar && graph_.type(layer.residual).sizes != type.sizes) {
+      fused.residual = graph_.add_temporary(type);
+      nodes.push_back(Node::view(layer.residual, Argument::of_ints(type.sizes), fused.residual));
     }
     const bool ends_in_view = layer.view != early;
-    const VarId out = ends_in_view ? graph_.add_temporary(type) : layer.output();
-    finish("wick::fused_linear.out", std::move(args), layer, residual, layer.activation, out);
-    if (ends_in_view) nodes.push_back(Node::view(out, layer.view->args[1], layer.output()));
-  }
-
-  void fuse_dense(const Layer& layer) {
-    std::vector<Argument> args{Argument::tensor(layer.input)};
-    append_filter(layer, args);
-    finish("wick::fused_conv2d.out", std::move(args), layer, layer.residual, layer.activation,
-           layer.output());
+    if (ends_in_view) fused.out = graph_.add_temporary(type);
+    nodes.push_back(call_of(fused));
+    if (ends_in_view) nodes.push_back(Node::view(fused.out, layer.view->args[1], layer.out));
   }
 
   // Takes a pointwise layer if `to` alone reads what `from` makes. One of the two is that layer.
@@ -120,7 +128,9 @@ class LayerFuser {
     const bool expands = pointwise.product < depthwise.product;
     const Layer& from = expands ? pointwise : depthwise;
     const Layer& to = expands ? depthwise : pointwise;
-    if (to.input != from.output() || m_.sole_reader(to.input, *from.product) != to.first || from.has_addend())
+    // Between 16-bit layers, PyTorch rounds.
+    if (to.input != from.out || m_.sole_reader(to.input, *from.product) != to.first ||
+        from.residual != kNoVar || graph_.type(to.input).dtype != DType::Float32)
       return nullptr;
     is_done_[found->second] = true;
     return &pointwise;
@@ -129,17 +139,16 @@ class LayerFuser {
   void fuse_separable(const Layer& depthwise) {
     const Layer* expansion = take_pointwise(making_, depthwise.input, depthwise);
     const Layer* projection =
-        take_pointwise(starting_at_, m_.sole_reader(depthwise.output(), *depthwise.product), depthwise);
-    std::vector<Argument> args{Argument::tensor((expansion != nullptr ? *expansion : depthwise).input),
-                               panels_of(expansion)};
-    append_arguments(expansion != nullptr ? expansion->activation : fused::Activation(), args);
-    append_filter(depthwise, args);
-    append_arguments(depthwise.activation, args);
-    args.push_back(panels_of(projection));
+        take_pointwise(starting_at_, m_.sole_reader(depthwise.out, *depthwise.product), depthwise);
     const Layer& last = projection != nullptr ? *projection : depthwise;
-    args.push_back(Argument::of_int(last.channels));
-    finish("wick::fused_separable.out", std::move(args), last, last.residual,
-           projection != nullptr ? projection->activation : fused::Activation(), last.output());
+    FusedLayer block{FusedLayer::Kind::Separable, (expansion != nullptr ? *expansion : depthwise).input,
+                     last.out};
+    block.window = depthwise.window;
+    block.expansion = expansion != nullptr ? expansion->last : Stage();
+    block.depthwise = depthwise.last;
+    block.last = projection != nullptr ? projection->last : Stage{kNoVar, depthwise.last.channels};
+    block.residual = last.residual;
+    place_of(last).push_back(call_of(block));
   }
 
   Graph& graph_;
@@ -151,14 +160,28 @@ class LayerFuser {
   Replacements replacements_;
 };
 
+// What packing adds. Weights that the optimizer made are freed as they are packed.
+uint64_t bytes_to_pack(const Graph& graph, const std::vector<Layer>& layers) {
+  std::vector<bool> is_counted(graph.vars.size());
+  uint64_t total = 0;
+  for (const Layer& layer : layers) {
+    const Var& weights = graph.vars[layer.last.weights];
+    if (!is_counted[layer.last.weights] && weights.data.owner == nullptr)
+      total = saturating_add(total, weights.type.nbytes());
+    is_counted[layer.last.weights] = true;
+  }
+  return total;
+}
+
 }  // namespace
 
 Status fuse_layers(Graph& graph, Workshop& workshop) {
   const Matcher matcher(graph);
   std::vector<Layer> layers = find_layers(matcher);
-  WICK_TRY(pack_weights(graph, workshop, layers));
+  WICK_TRY(workshop.check_room(bytes_to_pack(graph, layers)));
+  Constants constants(graph);
+  for (Layer& layer : layers) constants.provide(layer);
   replace_nodes(graph, LayerFuser(graph, matcher, layers).run());
-  // Not a pass of its own, as the nodes that are left over read weights that are gone.
   return drop_dead_code(graph, workshop);
 }
 

@@ -1,9 +1,10 @@
 #include "optimizer/lower/fusion/layer.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <unordered_set>
 
-#include "kernels/fused/images.h"
+#include "kernels/layers/images.h"
 #include "optimizer/ir/encodings.h"
 #include "optimizer/ir/patterns.h"
 #include "optimizer/lower/fusion/sizes.h"
@@ -11,9 +12,15 @@
 namespace wick::opt {
 namespace {
 
-bool suits_fused_operators(const Slide& axis) {
-  return axis.dilation == 1 &&
-         std::max({axis.taps, axis.stride, axis.pad_before, axis.pad_after}) <= fused::kMaxWindow;
+bool suits_fused_operators(const Layer& layer, const Slide& axis) {
+  const int64_t largest =
+      std::max({axis.taps, axis.stride, axis.dilation, axis.pad_before, std::abs(axis.pad_after)});
+  return largest <= (layer.is_depthwise ? layers::kMaxDepthwiseWindow : layers::kMaxWindow) &&
+         (axis.dilation == 1 || !layer.is_transposed);
+}
+
+bool is_layers_dtype(DType dtype) {
+  return dtype == DType::Float32 || dtype == DType::Float16 || dtype == DType::BFloat16;
 }
 
 class LayerFinder {
@@ -22,10 +29,13 @@ class LayerFinder {
 
   std::optional<Layer> find(const Node& node) {
     Layer layer;
-    layer.first = layer.product = layer.last = &node;
-    const bool is_layer = m_.near(m_.index_of(node), node) != nullptr &&
-                          (read_convolution(node, layer) || read_linear(node, layer));
-    if (!is_layer || !has_expected_types(layer)) return std::nullopt;
+    layer.first = layer.product = layer.end = &node;
+    const bool is_layer =
+        m_.near(m_.index_of(node), node) != nullptr &&
+        (read_convolution(node, layer) || read_linear(node, layer) || read_dynamic(node, layer));
+    if (!is_layer) return std::nullopt;
+    layer.out = node.sole_result();
+    if (!has_expected_types(layer)) return std::nullopt;
     extend(layer);
     return layer;
   }
@@ -33,45 +43,65 @@ class LayerFinder {
  private:
   const Var& var(VarId id) const { return m_.graph().vars[id]; }
 
-  bool is_row_of(VarId id, int32_t channels) const {
+  // Whether it has a number for each channel, `back` dimensions before its last.
+  bool is_by_channel(VarId id, int32_t channels, size_t back = 0) const {
     const TensorType& type = m_.type(id);
-    return var(id).is_known() && type.dtype == DType::Float32 && !type.dynamic && type.rank() > 0 &&
-           type.sizes.back() == channels && type.numel() == static_cast<uint64_t>(channels);
+    return var(id).is_known() && is_layers_dtype(type.dtype) && !type.dynamic && type.rank() > back &&
+           type.sizes[type.rank() - 1 - back] == channels && type.numel() == static_cast<uint64_t>(channels);
   }
 
-  bool read_weights(VarId filter, size_t rank, bool by_columns, VarId bias, Layer& layer) const {
+  bool read_weights(VarId filter, size_t rank, VarId bias, Layer& layer) const {
     const std::optional<Weights> found = find_weights(m_.graph(), m_.uses(), filter);
     if (!found || found->is_quantized() || !var(found->stored).is_known()) return false;
     const TensorType& type = m_.type(found->stored);
-    if (type.dtype != DType::Float32 || type.rank() != rank || type.numel() == 0 ||
+    if (type.dtype != m_.type(layer.input).dtype || type.rank() != rank || type.numel() == 0 ||
         type.numel() > INT32_MAX / 2)
       return false;
-    const bool is_exclusive = m_.uses().read_count(found->stored) == 1 && m_.uses().read_count(filter) == 1;
-    layer.weights = {found->stored, found->is_transposed != by_columns, bias, is_exclusive};
-    layer.channels = type.sizes[layer.weights.is_transposed ? 1 : 0];
-    return bias == kNoVar || (is_row_of(bias, layer.channels) && m_.type(bias).rank() <= 2);
+    layer.is_by_columns = layer.is_by_columns != found->is_transposed;
+    const int64_t channels =
+        layer.is_transposed ? type.sizes[1] * layer.groups : type.sizes[layer.is_by_columns ? 1 : 0];
+    layer.last = {found->stored, static_cast<int32_t>(channels), bias};
+    return bias == kNoVar || (is_by_channel(bias, layer.last.channels) && m_.type(bias).rank() <= 2);
   }
 
   bool read_linear(const Node& node, Layer& layer) const {
     const std::optional<Dot> dot = dot_of(node);
     if (!dot) return false;
     layer.input = dot->input;
-    return read_weights(dot->weights, 2, dot->is_by_columns, dot->bias, layer);
+    layer.is_by_columns = dot->is_by_columns;
+    return read_weights(dot->weights, 2, dot->bias, layer);
+  }
+
+  // Such a layer has been raised earlier, with no epilogue but its bias.
+  bool read_dynamic(const Node& node, Layer& layer) const {
+    const std::optional<FusedLayer> raised = fused_layer_of(m_.graph(), node);
+    if (!raised || raised->kind != Layer::Kind::DynamicDot || raised->residual != kNoVar ||
+        raised->last.activation.clamps() || raised->last.activation.curve != dot::Curve::None)
+      return false;
+    static_cast<FusedLayer&>(layer) = *raised;
+    return layer.last.bias == kNoVar || is_by_channel(layer.last.bias, layer.last.channels);
   }
 
   bool read_convolution(const Node& node, Layer& layer) const {
     const std::optional<Conv> conv = conv_of(m_.graph(), node);
-    if (!conv || conv->is_transposed ||
-        !std::all_of(conv->window.begin(), conv->window.end(), suits_fused_operators) ||
-        !read_weights(conv->weights, 4, false, conv->bias, layer)) {
-      return false;
-    }
-    if (conv->groups != 1 && (conv->groups != layer.channels || m_.type(conv->weights).sizes[1] != 1))
-      return false;
-    layer.kind = conv->groups == 1 ? Layer::Kind::Dense : Layer::Kind::Depthwise;
+    if (!conv) return false;
+    layer.kind = Layer::Kind::Conv;
     layer.input = conv->input;
     layer.window = conv->window;
-    take_in_padding(layer);
+    layer.groups = conv->groups;
+    layer.is_transposed = conv->is_transposed;
+    if (!read_weights(conv->weights, 4, conv->bias, layer)) return false;
+    const int64_t outputs_in_group = layer.last.channels / layer.groups;
+    layer.is_depthwise = layer.groups > 1 && !layer.is_transposed && outputs_in_group == 1 &&
+                         m_.type(conv->weights).sizes[1] == 1;
+    // Each group has panels of its own, most of which would be empty.
+    constexpr int64_t kFewestOutputs = 4;
+    if (layer.groups > 1 && !layer.is_depthwise && outputs_in_group < kFewestOutputs) return false;
+    for (size_t axis = 0; axis < layer.window.size(); ++axis) {
+      layer.window[axis].pad_after -= conv->output_padding[axis];
+      if (!suits_fused_operators(layer, layer.window[axis])) return false;
+    }
+    if (!layer.is_transposed) take_in_padding(layer);
     return true;
   }
 
@@ -87,14 +117,14 @@ class LayerFinder {
     }
     Window window = layer.window;
     for (size_t i = 0; i < pads->size(); ++i) {
-      if ((*pads)[i] < 0 || (*pads)[i] > (i < 4 ? fused::kMaxWindow : 0)) return;
+      if ((*pads)[i] < 0 || (*pads)[i] > (i < 4 ? layers::kMaxWindow : 0)) return;
       Slide& axis = window[i < 2 ? 1 : 0];
       (i % 2 == 0 ? axis.pad_before : axis.pad_after) += (*pads)[i];
     }
     for (const Slide& axis : window) {
       // A dynamic image can be empty. The fused operators refuse it, even if its padding alone fills a
       // window.
-      if (!suits_fused_operators(axis) || (source.dynamic && axis.places(0) > 0)) return;
+      if (!suits_fused_operators(layer, axis) || (source.dynamic && axis.places(0) > 0)) return;
     }
     layer.window = std::move(window);
     layer.input = pad->args[0].var;
@@ -104,17 +134,17 @@ class LayerFinder {
   // Nothing has checked the shapes of a node that depends on data.
   bool has_expected_types(const Layer& layer) const {
     const TensorType& in = m_.type(layer.input);
-    const TensorType& out = m_.type(layer.output());
-    const bool has_rank = layer.kind == Layer::Kind::Linear ? in.rank() > 0 : in.rank() == 4;
-    return in.dtype == DType::Float32 && out.dtype == DType::Float32 && has_rank && in.rank() == out.rank() &&
+    const TensorType& out = m_.type(layer.out);
+    const bool has_rank = layer.is_linear() ? in.rank() > 0 : in.rank() == 4;
+    return is_layers_dtype(in.dtype) && out.dtype == in.dtype && has_rank && in.rank() == out.rank() &&
            in.numel() > 0;
   }
 
-  // The order is that of the fused operators: bias, residual, clamp and curve.
+  // The order is that of the fused operators: bias, residual, clamp, and curve or slopes.
   void extend(Layer& layer) {
     const Node* view = nullptr;
     bool is_activated = false;
-    for (VarId result = layer.output();;) {
+    for (VarId result = layer.out;;) {
       const Node* next = m_.sole_reader(result, *layer.product);
       if (const Node* end = take_activation(layer, result)) {
         next = end;
@@ -126,14 +156,14 @@ class LayerFinder {
       } else if (next == nullptr || is_activated || !take_sum(layer, *next, result, view)) {
         return;
       }
-      layer.last = next;
+      layer.end = next;
       layer.view = view;
-      result = layer.output();
+      result = layer.out = next->sole_result();
     }
   }
 
   bool can_look_through(const Node& view, const Layer& layer, VarId result) const {
-    return layer.kind == Layer::Kind::Linear && view.is_view() && view.args[0].var == result &&
+    return layer.is_linear() && view.is_view() && view.args[0].var == result &&
            m_.type(result).is_contiguous() && m_.type(view.sole_result()).is_contiguous() &&
            m_.type(layer.input).dynamic == m_.type(layer.product->sole_result()).dynamic;
   }
@@ -142,22 +172,32 @@ class LayerFinder {
   bool can_end_at(const Node& node, const Layer& layer) const {
     const Var& out = var(node.sole_result());
     return m_.near(m_.index_of(node), *layer.product) != nullptr &&
-           (layer.kind != Layer::Kind::Linear ||
-            (out.type.is_contiguous() &&
-             (out.is_planned() || layer.product->sole_result() == node.args[0].var)));
+           (!layer.is_linear() || (out.type.is_contiguous() &&
+                                   (out.is_planned() || layer.product->sole_result() == node.args[0].var)));
   }
 
   const Node* take_activation(Layer& layer, VarId result) const {
     const auto found = activations_.find(result);
-    const bool fits = found != activations_.end() && can_end_at(*found->second.last, layer) &&
-                      append_activation(layer.activation, found->second.activation);
-    return fits ? found->second.last : nullptr;
+    if (found == activations_.end() || layer.has_slopes() || !can_end_at(*found->second.last, layer))
+      return nullptr;
+    const FoundActivation& next = found->second;
+    if (!next.slope && next.slopes == kNoVar)
+      return append_activation(layer.last.activation, next.activation) ? next.last : nullptr;
+    const bool fits =
+        !layer.is_depthwise && layer.kind != Layer::Kind::DynamicDot &&
+        layer.last.activation.curve == dot::Curve::None &&
+        (next.slope || (is_by_channel(next.slopes, layer.last.channels, layer.is_linear() ? 0 : 2) &&
+                        (!layer.is_linear() || ends_in_channels(result, layer))));
+    if (!fits) return nullptr;
+    layer.slope = next.slope;
+    layer.slopes = next.slopes;
+    return next.last;
   }
 
   bool ends_in_channels(VarId result, const Layer& layer) const {
     const size_t rank = m_.type(result).rank();
     return result == layer.product->sole_result() ||
-           (rank > 0 && size_of(m_, result, rank - 1) == Size{kNoVar, layer.channels});
+           (rank > 0 && size_of(m_, result, rank - 1) == Size{kNoVar, layer.last.channels});
   }
 
   // The kernel broadcasts a residual, but only in the shape of its own result. So with a view of sizes that
@@ -165,21 +205,20 @@ class LayerFinder {
   bool can_add_residual(const Layer& layer, VarId result) const {
     const VarId product = layer.product->sole_result();
     if (!m_.type(result).dynamic) return !m_.type(product).dynamic;
-    return layer.kind != Layer::Kind::Linear ||
-           (m_.type(layer.input).is_contiguous() && m_.type(layer.input).dynamic &&
-            ends_in_channels(result, layer));
+    return !layer.is_linear() || (m_.type(layer.input).is_contiguous() && m_.type(layer.input).dynamic &&
+                                  ends_in_channels(result, layer));
   }
 
   bool take_sum(Layer& layer, const Node& sum, VarId result, const Node* view) {
-    if (!is_plain_sum(sum) || layer.kind == Layer::Kind::Depthwise ||
-        !m_.are_alike(result, sum.sole_result()) || !can_end_at(sum, layer) || sums_.count(&sum) > 0) {
+    if (!is_plain_sum(sum) || layer.is_depthwise || !m_.are_alike(result, sum.sole_result()) ||
+        !can_end_at(sum, layer) || sums_.count(&sum) > 0) {
       return false;
     }
     const VarId other = sum.args[sum.args[0].var == result ? 1 : 0].var;
-    const bool is_linear = layer.kind == Layer::Kind::Linear;
-    if (is_linear && layer.weights.bias == kNoVar && is_row_of(other, layer.channels) &&
-        ends_in_channels(result, layer) && layer.channels > 1) {
-      layer.weights.bias = other;
+    const bool is_linear = layer.is_linear();
+    if (is_linear && layer.last.bias == kNoVar && is_by_channel(other, layer.last.channels) &&
+        ends_in_channels(result, layer) && layer.last.channels > 1) {
+      layer.last.bias = other;
     } else if (layer.residual == kNoVar && m_.are_alike(result, other) && can_add_residual(layer, result) &&
                (!is_linear || m_.type(other).is_contiguous())) {
       layer.residual = other;
@@ -196,28 +235,14 @@ class LayerFinder {
   std::unordered_set<const Node*> sums_;  // Both operands of one can be layers.
 };
 
-// Panels hold a bias, so a filter would be packed once for each.
-void separate_biases(const Graph& graph, std::vector<Layer>& layers) {
-  std::unordered_map<VarId, VarId> first_bias;
-  std::unordered_set<VarId> has_several;
-  for (const Layer& layer : layers) {
-    const auto& [filter, bias] = *first_bias.emplace(layer.weights.filter, layer.weights.bias).first;
-    if (bias != layer.weights.bias && graph.type(filter).nbytes() >= kWorthSharing)
-      has_several.insert(filter);
-  }
-  for (Layer& layer : layers) {
-    if (layer.kind != Layer::Kind::Depthwise && has_several.count(layer.weights.filter) > 0)
-      layer.own_bias = std::exchange(layer.weights.bias, kNoVar);
-  }
-}
-
 }  // namespace
 
 bool Layer::is_pointwise() const {
   const auto is_identity = [](const Slide& axis) {
     return axis.taps == 1 && axis.stride == 1 && axis.padded(0) == 0;
   };
-  return kind == Kind::Dense && std::all_of(window.begin(), window.end(), is_identity);
+  return kind == Kind::Conv && groups == 1 && !is_transposed && !has_slopes() &&
+         std::all_of(window.begin(), window.end(), is_identity);
 }
 
 std::vector<Layer> find_layers(const Matcher& matcher) {
@@ -226,7 +251,6 @@ std::vector<Layer> find_layers(const Matcher& matcher) {
   for (const Node& node : matcher.graph().nodes) {
     if (std::optional<Layer> layer = finder.find(node)) layers.push_back(std::move(*layer));
   }
-  separate_biases(matcher.graph(), layers);
   return layers;
 }
 

@@ -3,45 +3,29 @@
 
 #include <vector>
 
-#include "optimizer/ir/layers.h"
+#include "optimizer/ir/fused_layers.h"
 #include "optimizer/lower/fusion/activations.h"
 
 namespace wick::opt {
 
-/// Known float32 constants.
-struct LayerWeights {
-  /// [outputs, inputs], or [outputs, inputs, height, width].
-  VarId filter = kNoVar;
-  bool is_transposed = false;
-  VarId bias = kNoVar;
-  /// Whether nothing else reads the filter.
-  bool is_exclusive = false;
-};
-
-struct Layer {
-  enum class Kind : uint8_t { Linear, Dense, Depthwise };
-
-  Kind kind = Kind::Linear;
-  VarId input = kNoVar;
-  LayerWeights weights;
-  VarId panels = kNoVar;
-  int32_t channels = 0;
-  Window window;  ///< Empty for a linear layer.
-  VarId residual = kNoVar;
-  /// A bias that is added with the residual, as layers with other biases share the panels.
-  VarId own_bias = kNoVar;
-  fused::Activation activation;
+/// Its weights, bias and slopes are still the graph's constants, in any float type and shape that fits.
+struct Layer : FusedLayer {
+  /// Whether the weights are [inputs, outputs].
+  bool is_by_columns = false;
+  bool is_depthwise = false;
+  /// The slope of a leaky ReLU.
+  std::optional<float> slope;
 
   const Node* first = nullptr;  ///< The node that reads the input.
   const Node* product = nullptr;
-  const Node* last = nullptr;
-  /// The last view of a linear layer's result on the way to `last`, or null.
+  const Node* end = nullptr;
+  /// The last view of a linear layer's result on the way to `end`, or null.
   const Node* view = nullptr;
   /// The last before a dynamic residual, which broadcasts with that view's shape. Or null.
   const Node* view_at_sum = nullptr;
 
-  VarId output() const { return last->sole_result(); }
-  bool has_addend() const { return residual != kNoVar || own_bias != kNoVar; }
+  bool is_linear() const { return window.empty(); }
+  bool has_slopes() const { return slope || slopes != kNoVar; }
   bool is_pointwise() const;
 };
 

@@ -62,7 +62,7 @@ struct Call {
   uint32_t version;
   bool flags[2];
   alignas(8) void* plan[2];
-  alignas(8) uint8_t closure[64 + 8 * sizeof(void*)];
+  alignas(8) uint8_t closure[32 + 16 * sizeof(void*)];
 };
 
 template <class T>

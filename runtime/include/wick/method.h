@@ -16,6 +16,7 @@
 
 namespace wick {
 
+class PackStore;
 class Tracer;
 struct Backend;
 struct FastLoops;
@@ -59,6 +60,8 @@ struct MethodConfig {
 
   /// Where a Model keeps the weights that delegates pack. Null gives the method its own.
   PackedWeights* packed_weights = nullptr;
+  /// The same for operators. Without it, they read their weights where those lie.
+  PackStore* packs = nullptr;
 };
 
 /// One entry point of a Program, ready to run.

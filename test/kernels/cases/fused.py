@@ -27,51 +27,70 @@ def eighths(*sizes):
     return torch.randint(-12, 13, sizes) / 8
 
 
-def panels(channels, terms, order=(0, 1, 2)):
-    count = (channels + 15) // 16
-    rows = functional.pad(eighths(1 + terms, channels), (0, 16 * count - channels))
-    return in_order(rows.view(-1, count, 16).transpose(0, 1).contiguous(), *order)
+def panels(weights, groups=1, order=(0, 1, 2)):
+    """As a saved file has them."""
+    columns = weights.movedim(1, -1).flatten(1).unflatten(0, (groups, -1))
+    padded = functional.pad(columns, (0, 0, 0, -columns.size(1) % 16))
+    return in_order(padded.reshape(-1, 16, columns.size(2)).transpose(1, 2).contiguous(), *order)
 
 
-def unpacked(weights, channels):
-    rows = weights.transpose(0, 1).flatten(1)[:, :channels]
-    return rows[1:].t(), rows[0]
+def as_in_pytorch(weights, channels, taps=(), groups=1):
+    if weights.dim() != 3:
+        return weights
+    columns = weights.transpose(1, 2).reshape(groups, -1, weights.size(1))[:, : channels // groups]
+    return columns.reshape(channels, *taps, -1).movedim(-1, 1)
 
 
-def finish(sums, residual, curve, low, high):
-    return CURVES[curve]((sums if residual is None else sums + residual).clamp(low, high))
+def finish(sums, residual, curve, low, high, slopes=None):
+    result = CURVES[curve]((sums if residual is None else sums + residual).clamp(low, high))
+    return result if slopes is None else torch.where(result > 0, result, result * slopes)
 
 
-def linear(x, weights, channels, *rest):
-    return finish(functional.linear(x, *unpacked(weights, channels)), *rest)
+def linear(x, weights, channels, bias, *rest):
+    sums = functional.linear(x.float(), as_in_pytorch(weights, channels).float(), bias)
+    return finish(sums, *rest).to(x.dtype)
 
 
-def conv2d(x, weights, channels, kernel, stride, padding, *rest, groups=1):
-    matrix, bias = unpacked(weights, channels)
-    top, left, bottom, right = padding
-    filters = matrix.reshape(channels, *kernel, -1).permute(0, 3, 1, 2)
-    sums = functional.conv2d(
-        functional.pad(x, (left, right, top, bottom)), filters, bias, stride, groups=groups
-    )
-    return finish(sums, *rest).contiguous()
+def window(taps, stride=(1, 1), dilation=(1, 1), before=(0, 0), after=(0, 0)):
+    return [field[axis] for axis in (0, 1) for field in (taps, stride, dilation, before, after)]
 
 
-def separable(x, expansion, *rest):
-    pointwise = ([1, 1], [1, 1], [0] * 4)
-    filters, channels, window, projection, out_channels = rest[3], rest[4], rest[5:8], rest[11], rest[12]
+def conv2d(x, weights, channels, bias, fields, groups, transposed, residual, curve, low, high, slopes):
+    taps, stride, dilation, (top, left), (bottom, right) = zip(fields[:5], fields[5:], strict=True)
+    filters = as_in_pytorch(weights, channels, taps, groups).float()
+    if transposed:
+        whole = functional.conv_transpose2d(x.float(), filters, None, stride, groups=groups)
+        sums = functional.pad(whole, (-left, -right, -top, -bottom))
+    else:
+        padded = functional.pad(x.float(), (left, right, top, bottom))
+        sums = functional.conv2d(padded, filters, None, stride, 0, dilation, groups)
+    sums = sums if bias is None else sums + bias.view(-1, 1, 1)
+    slopes = None if slopes is None else slopes.view(-1, 1, 1)
+    return finish(sums, residual, curve, low, high, slopes).to(x.dtype).contiguous()
+
+
+def separable(x, expansion, expansion_bias, *rest):
+    filters, channels, filter_bias, fields = rest[3:7]
+    projection, out_channels, bias = rest[10:13]
     if expansion is not None:
-        x = conv2d(x, expansion, channels, *pointwise, None, *rest[:3])
-    x = conv2d(x, filters, channels, *window, None, *rest[8:11], groups=channels)
-    return x if projection is None else conv2d(x, projection, out_channels, *pointwise, *rest[13:])
+        x = conv2d(x, expansion, channels, expansion_bias, *POINTWISE, None, *rest[:3], None)
+    filters = as_in_pytorch(filters, channels, fields[::5])
+    x = conv2d(x, filters, channels, filter_bias, fields, channels, False, None, *rest[7:10], None)
+    return (
+        x if projection is None else conv2d(x, projection, out_channels, bias, *POINTWISE, *rest[13:], None)
+    )
 
 
-def linear_4bit(x, weights, scales, _sums, bias):
+def linear_dynamic(x, weights, scales, bias, by_row, least_scale, *rest):
     from torchao.quantization.utils import per_token_dynamic_quant
 
-    return functional.linear(per_token_dynamic_quant(x, eps=2**-23), from_nibbles(weights, scales), bias)
+    rounded = per_token_dynamic_quant(x if by_row else x.view(1, -1), eps=least_scale).view(x.shape)
+    matrix = weights * scales[:, None] if weights.dtype == torch.int8 else from_nibbles(weights, scales)
+    return finish(functional.linear(rounded, matrix, bias), *rest)
 
 
 def from_nibbles(weights, scales):
+    scales = scales.view(len(weights), -1)
     levels = torch.stack([weights & 15, weights >> 4], -1).view(*scales.shape, -1) - 8.0
     return (levels * scales[..., None].float()).flatten(1)
 
@@ -79,7 +98,12 @@ def from_nibbles(weights, scales):
 def nibbles(channels, terms, group):
     weights = torch.randint(256, (channels, terms // 2), dtype=torch.uint8)
     scales = (torch.randint(1, 9, (channels, terms // group)) / 64).bfloat16()
-    return weights, scales, from_nibbles(weights, scales).sum(1)
+    return in_order(weights, 0, 1), in_order(scales, 0, 1)
+
+
+def int8(channels, terms, scales):
+    weights = torch.randint(-128, 128, (channels, terms), dtype=torch.int8)
+    return in_order(weights, 0, 1), torch.randint(1, 9, (scales,)) / 64
 
 
 def in_axes(tensor, axes):
@@ -104,71 +128,178 @@ def attention(query, query_axes, key, key_axes, value, value_axes, mask, scale, 
     return out.permute([dims.index(dim) for dim in range(len(dims))]).contiguous()
 
 
+def name_of(reference):
+    overload = "bias_out" if reference in (linear, conv2d, separable) else "out"
+    return f"wick::fused_{reference.__name__}.{overload}"
+
+
 def check(reference, *arguments):
-    case(f"wick::fused_{reference.__name__}.out", *arguments, reference=reference)
+    case(name_of(reference), *arguments, reference=reference)
 
 
 def refuses(reference, message, *arguments, rank=4):
-    name = f"wick::fused_{reference.__name__}.out"
-    case(name, *arguments, out=empty(*[1] * rank), fails=message, torch_accepts=True)
+    case(name_of(reference), *arguments, out=empty(*[1] * rank), fails=message, torch_accepts=True)
 
 
+def layer(*sizes, form=lambda weights: weights):
+    """The weights, the channels and the bias."""
+    return form(eighths(*sizes)), sizes[0], eighths(sizes[0])
+
+
+NO_EPILOGUE = (None, *PLAIN, None)
 for name in CURVES:
-    check(linear, eighths(2, 3), panels(9, 3), 9, None, name, -INF, INF)
-check(linear, eighths(7, 1, 5), panels(19, 5), 19, eighths(7, 1, 19), "gelu", -1.0, 2.0)
-check(linear, eighths(2), panels(70, 2), 70, None, *RELU6)
-check(linear, eighths(0, 2), panels(1, 2), 1, None, *PLAIN)
-check(linear, torch.tensor([[math.nan], [INF], [-INF]]), panels(16, 1), 16, None, *RELU6)
-refuses(linear, "so 3 features, but the weights take 2", eighths(3), panels(1, 2), 1, None, *PLAIN, rank=1)
-refuses(linear, "the panels for 17 channels", eighths(2), panels(1, 2), 17, None, *PLAIN, rank=1)
-refuses(linear, "with its residual", eighths(2), panels(3, 2), 3, eighths(2), *PLAIN, rank=1)
-refuses(linear, "no activation 'mish'", eighths(2), panels(1, 2), 1, None, "mish", -INF, INF, rank=1)
-refuses(linear, "limits are 1 and 0", eighths(2), panels(1, 2), 1, None, "none", 1.0, 0.0, rank=1)
+    check(linear, eighths(2, 3), *layer(9, 3), None, name, -INF, INF, None)
+check(linear, eighths(7, 1, 5), *layer(19, 5, form=panels), eighths(7, 1, 19), "gelu", -1.0, 2.0, None)
+check(linear, eighths(2), eighths(70, 2), 70, None, None, *RELU6, None)
+check(linear, eighths(3, 2), *layer(18, 2), None, *PLAIN, eighths(18))
+check(linear, eighths(0, 2), *layer(1, 2), *NO_EPILOGUE)
+check(linear, torch.tensor([[math.nan], [INF], [-INF]]), *layer(16, 1), None, *RELU6, None)
+for dtype in (torch.float16, torch.bfloat16):
+    check(linear, eighths(2, 3).to(dtype), eighths(17, 3).to(dtype), 17, eighths(17), *NO_EPILOGUE)
+    check(linear, eighths(3), panels(eighths(5, 3).to(dtype)), 5, None, *NO_EPILOGUE)
+refuses(linear, "so 3 features, but the weights take 2", eighths(3), *layer(1, 2), *NO_EPILOGUE, rank=1)
+refuses(
+    linear, "the panels for 17 channels", eighths(2), panels(eighths(1, 2)), 17, None, *NO_EPILOGUE, rank=1
+)
+refuses(linear, "does not make 2 channels", eighths(2), eighths(1, 2), 2, None, *NO_EPILOGUE, rank=1)
+refuses(linear, "bias has shape [2]", eighths(2), eighths(1, 2), 1, eighths(2), *NO_EPILOGUE, rank=1)
+refuses(linear, "with its residual", eighths(2), *layer(3, 2), eighths(2), *PLAIN, None, rank=1)
+refuses(linear, "no activation 'mish'", eighths(2), *layer(1, 2), None, "mish", -INF, INF, None, rank=1)
+refuses(linear, "limits are 1 and 0", eighths(2), *layer(1, 2), None, "none", 1.0, 0.0, None, rank=1)
 
-# Whole numbers over a range of 255 steps, so that no level is a tie.
-for rows, terms, group in ((9, 64, 32), (1, 128, 32), (2, 256, 128)):
-    levels = torch.randint(-100, 156, (rows, terms)).index_copy(
-        1, torch.arange(2), torch.tensor([[-100, 155]] * rows)
-    )
-    check(linear_4bit, levels / 2 ** (torch.arange(rows)[:, None] % 3), *nibbles(3, terms, group), eighths(3))
+
+def levels(rows, terms):
+    """Whole numbers over a range of 255 steps, so that no level is a tie."""
+    ends = torch.tensor([[-100, 155]] * rows)
+    return torch.randint(-100, 156, (rows, terms)).index_copy(1, torch.arange(2), ends).float()
+
+
+BY_ROW = (True, 2**-23, None, *PLAIN)
+for rows, terms, group in ((9, 64, 32), (1, 96, 32), (2, 256, 128)):
+    x = levels(rows, terms) / 2 ** (torch.arange(rows)[:, None] % 3)
+    check(linear_dynamic, x, *nibbles(3, terms, group), eighths(3), *BY_ROW)
+check(linear_dynamic, levels(2, 32), nibbles(2, 32, 32)[0], eighths(2), None, *BY_ROW)
+check(linear_dynamic, levels(3, 7) / 4, *int8(18, 7, 18), eighths(18), True, 2**-12, eighths(3, 18), *RELU6)
 check(
-    linear_4bit,
-    torch.tensor([0.0, 255 / 64, -255 / 64]).view(3, 1, 1).repeat(1, 1, 64),
-    *nibbles(1, 64, 64),
+    linear_dynamic,
+    levels(1, 10).view(2, 5) / 64,
+    *int8(3, 5, 1),
     None,
+    False,
+    2**-12,
+    None,
+    "gelu",
+    -INF,
+    INF,
 )
-refuses(linear_4bit, "a multiple of 64 weights", eighths(32), *nibbles(1, 32, 32), None, rank=1)
-refuses(linear_4bit, "so 2 features", eighths(2), *nibbles(1, 64, 32), None, rank=1)
+check(linear_dynamic, levels(1, 4) / 4096, *int8(2, 4, 2), None, True, 2**-4, None, *PLAIN)
+flat_rows = torch.tensor([0.0, 255 / 64, -255 / 64]).view(3, 1, 1).repeat(1, 1, 64)
+check(linear_dynamic, flat_rows, *nibbles(1, 64, 64), None, *BY_ROW)
+refuses(linear_dynamic, "a multiple of 32 weights", eighths(32), *nibbles(1, 32, 16), None, *BY_ROW, rank=1)
+refuses(linear_dynamic, "so 2 features", eighths(2), *nibbles(1, 64, 32), None, *BY_ROW, rank=1)
 
-SAME = ([3, 3], [1, 1], [1, 1, 1, 1])
-check(conv2d, eighths(2, 2, 4, 3), panels(3, 18), 3, *SAME, eighths(2, 3, 4, 3), *RELU6)
-check(conv2d, eighths(1, 2, 6, 7), panels(5, 12), 5, [2, 3], [2, 3], [0, 2, 3, 1], None, "silu", -INF, INF)
-check(conv2d, eighths(1, 3, 4, 4), panels(17, 12), 17, [2, 2], [2, 2], [0] * 4, None, *PLAIN)
-check(conv2d, eighths(2, 3, 2, 2), panels(4, 3), 4, [1, 1], [1, 1], [0] * 4, eighths(2, 4, 2, 2), *PLAIN)
-check(conv2d, eighths(0, 1, 2, 2), panels(1, 9), 1, *SAME, None, *PLAIN)
-refuses(
-    conv2d, "so 2 channels, but the weights take 1", eighths(1, 2, 1, 1), panels(1, 9), 1, *SAME, None, *PLAIN
-)
-refuses(
-    conv2d, "the kernel spans 3", eighths(1, 1, 2, 3), panels(1, 9), 1, [3, 3], [1, 1], [0] * 4, None, *PLAIN
-)
-refuses(conv2d, "not in C order", eighths(1, 1, 1, 1), panels(1, 9, (0, 2, 1)), 1, *SAME, None, *PLAIN)
-refuses(conv2d, "stride has 0", eighths(1, 1, 1, 1), panels(1, 1), 1, [1, 1], [0, 1], [0] * 4, None, *PLAIN)
-
-NO_STAGE = (None, *PLAIN)
-check(separable, eighths(1, 3, 4, 9), *NO_STAGE, panels(3, 9), 3, *SAME, *RELU6, None, 3, *NO_STAGE)
+SAME = window((3, 3), before=(1, 1), after=(1, 1))
+DENSE = (1, False)
+POINTWISE = (window((1, 1)), *DENSE)
+check(conv2d, eighths(2, 2, 4, 3), *layer(3, 2, 3, 3), SAME, *DENSE, eighths(2, 3, 4, 3), *RELU6, None)
 check(
-    separable, eighths(2, 2, 5, 4), panels(18, 2), *RELU6, panels(18, 9), 18, *SAME, *RELU6,
-    panels(2, 18), 2, eighths(2, 2, 5, 4), *PLAIN,
+    conv2d, eighths(1, 2, 6, 7), *layer(5, 2, 2, 3, form=panels), window((2, 3), (2, 3), (1, 1), (0, 2), (3, 1)),
+    *DENSE, None, "silu", -INF, INF, None,
+)  # fmt: skip
+check(conv2d, eighths(1, 3, 4, 4), *layer(17, 3, 2, 2), window((2, 2), (2, 2)), *DENSE, *NO_EPILOGUE)
+check(conv2d, eighths(2, 3, 2, 2), *layer(4, 3, 1, 1), *POINTWISE, eighths(2, 4, 2, 2), *PLAIN, eighths(4))
+check(conv2d, eighths(0, 1, 2, 2), *layer(1, 1, 3, 3), SAME, *DENSE, *NO_EPILOGUE)
+DILATED = window((2, 3), (1, 2), (3, 2), (1, 2), (0, 3))
+for form in (torch.clone, lambda weights: panels(weights, 2)):
+    check(conv2d, eighths(1, 4, 5, 6), *layer(6, 2, 2, 3, form=form), DILATED, 2, False, *NO_EPILOGUE)
+check(
+    conv2d, eighths(1, 2, 3, 3).half(), *layer(3, 2, 3, 3, form=torch.Tensor.half), SAME, *DENSE, *NO_EPILOGUE
+)
+for groups, taps, fields in (
+    (1, (4, 3), window((4, 3), (2, 2), before=(1, 0), after=(1, -1))),
+    (2, (1, 2), window((1, 2), (2, 3))),
+):
+    filters = eighths(4, 3, *taps)
+    check(
+        conv2d,
+        eighths(2, 4, 2, 3),
+        filters,
+        3 * groups,
+        eighths(3 * groups),
+        fields,
+        groups,
+        True,
+        None,
+        *RELU6,
+        None,
+    )
+ONE_FILTER = layer(1, 1, 3, 3)
+refuses(
+    conv2d,
+    "so 2 channels, but the weights take 1",
+    eighths(1, 2, 1, 1),
+    *ONE_FILTER,
+    SAME,
+    *DENSE,
+    *NO_EPILOGUE,
+)
+refuses(conv2d, "the kernel spans 3", eighths(1, 1, 2, 3), *ONE_FILTER, window((3, 3)), *DENSE, *NO_EPILOGUE)
+TURNED = panels(eighths(1, 1, 3, 3), order=(0, 2, 1))
+refuses(conv2d, "not in C order", eighths(1, 1, 1, 1), TURNED, 1, None, SAME, *DENSE, *NO_EPILOGUE)
+refuses(conv2d, "stride is 0", eighths(1, 1, 3, 3), *ONE_FILTER, window((3, 3), (0, 1)), *DENSE, *NO_EPILOGUE)
+refuses(conv2d, "in 2 groups", eighths(1, 1, 3, 3), *ONE_FILTER, SAME, 2, False, *NO_EPILOGUE)
+refuses(
+    conv2d,
+    "leaves nothing",
+    eighths(1, 1, 1, 1),
+    *ONE_FILTER,
+    window((3, 3), before=(3, 0)),
+    1,
+    True,
+    *NO_EPILOGUE,
+)
+
+NO_EXPANSION = (None, None, *PLAIN)
+check(
+    separable,
+    eighths(1, 3, 4, 9),
+    *NO_EXPANSION,
+    *layer(3, 1, 3, 3),
+    SAME,
+    *RELU6,
+    None,
+    3,
+    None,
+    None,
+    *PLAIN,
+)
+check(
+    separable, eighths(2, 2, 5, 4), eighths(18, 2, 1, 1), eighths(18), *RELU6, *layer(18, 1, 3, 3, form=panels), SAME,
+    *RELU6, *layer(2, 18, 1, 1), eighths(2, 2, 5, 4), *PLAIN,
 )  # fmt: skip
 check(
-    separable, eighths(1, 2, 7, 6), panels(4, 2), "hardswish", -INF, INF, panels(4, 10), 4,
-    [2, 5], [3, 2], [1, 2, 0, 1], "hardswish", -INF, INF, None, 4, *NO_STAGE,
+    separable, eighths(1, 2, 7, 6), panels(eighths(4, 2, 1, 1)), None, "hardswish", -INF, INF, *layer(4, 1, 2, 5),
+    window((2, 5), (3, 2), (1, 1), (1, 2), (0, 1)), "hardswish", -INF, INF, None, 4, None, None, *PLAIN,
 )  # fmt: skip
-FILTER = (panels(1, 9), 1, *SAME, *PLAIN)
-refuses(separable, "has 2 inputs", eighths(1, 2, 1, 1), *NO_STAGE, *FILTER, None, 1, *NO_STAGE)
-refuses(separable, "no expansion", eighths(1, 1, 1, 1), None, *RELU6, *FILTER, None, 1, *NO_STAGE)
-refuses(separable, "no projection", eighths(1, 1, 1, 1), *NO_STAGE, *FILTER, None, 1, None, *RELU6)
+check(
+    separable,
+    eighths(1, 2, 5, 6),
+    *NO_EXPANSION,
+    *layer(2, 1, 2, 3),
+    DILATED,
+    *PLAIN,
+    None,
+    2,
+    None,
+    None,
+    *PLAIN,
+)
+FILTER = (*ONE_FILTER, SAME, *PLAIN)
+refuses(separable, "so 2 channels", eighths(1, 2, 1, 1), *NO_EXPANSION, *FILTER, None, 1, None, None, *PLAIN)
+refuses(
+    separable, "no expansion", eighths(1, 1, 1, 1), None, None, *RELU6, *FILTER, None, 1, None, None, *PLAIN
+)
+refuses(separable, "no projection", eighths(1, 1, 1, 1), *NO_EXPANSION, *FILTER, None, 1, None, None, *RELU6)
 
 IN_ORDER, BY_POSITION, MERGED = [0, 1, 2, 3], [0, 2, 1, 3], [-1, 0, 1, 2]
 HIDDEN = torch.tensor([[0, -INF, -INF], [-INF, -INF, -INF], [0.5, 0, -INF]])
@@ -235,25 +366,20 @@ odd_rows = torch.zeros(6, 64).index_copy(
 )
 odd_rows[5, 6] = -3e38
 for rows in (odd_rows, odd_rows[:4]):
-    case(
-        "wick::fused_linear_4bit.out",
-        rows,
-        *nibbles(3, 64, 32),
-        eighths(3),
-        reference=linear_4bit,
-        exact=True,
-    )
+    for weights in (nibbles(3, 64, 32), int8(3, 64, 3)):
+        case(
+            name_of(linear_dynamic), rows, *weights, eighths(3), *BY_ROW, reference=linear_dynamic, exact=True
+        )
 
 
 # A residual and a product broadcast, as in any sum.
 for rows, residual in (((2, 3), (5,)), ((2, 1), (1, 4, 5)), ((1, 1), (2, 3, 1)), ((1, 2), (0, 1, 5))):
-    check(linear, eighths(*rows, 2), panels(5, 2), 5, eighths(*residual), *RELU6)
-check(linear, eighths(2, 3), panels(1, 3), 1, eighths(2, 4), *RELU6)
-SAME = ([3, 3], [1, 1], [1] * 4)
+    check(linear, eighths(*rows, 2), *layer(5, 2), eighths(*residual), *RELU6, None)
+check(linear, eighths(2, 3), *layer(1, 3), eighths(2, 4), *RELU6, None)
 for image, residual in (((2, 2, 3, 2), (3, 1, 1)), ((1, 2, 1, 3), (2, 3, 2, 1))):
-    check(conv2d, eighths(*image), panels(3, 18), 3, *SAME, eighths(*residual), *RELU6)
-    filters = (None, *PLAIN, panels(2, 9), 2, *SAME, *PLAIN)
-    check(separable, eighths(*image), *filters, panels(3, 2), 3, eighths(*residual), *RELU6)
+    check(conv2d, eighths(*image), *layer(3, 2, 3, 3), SAME, *DENSE, eighths(*residual), *RELU6, None)
+    filters = (*NO_EXPANSION, *layer(2, 1, 3, 3), SAME, *PLAIN)
+    check(separable, eighths(*image), *filters, *layer(3, 2, 1, 1), eighths(*residual), *RELU6)
 
 
 def causal(*arguments):

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <optional>
 
 #include <wick/operators.h>
 
+#include "kernels/dot/kernel.h"
 #include "runtime/execute/call.h"
+#include "runtime/pack.h"
 #include "test/kernels/support/guarded_block.h"
 #if WICK_HAS_SIMD
 #include "kernels/simd/fast_loops.h"
@@ -34,6 +37,21 @@ class ExactScratch final : public Scratch {
   }
 
   GuardedBlock block;
+};
+
+class ExactPacks final : public PackStore {
+ public:
+  Status find(const PackRequest& request, const uint8_t*& packed, Diagnostic& /*diag*/) override {
+    GuardedBlock& block = blocks.emplace_back(static_cast<size_t>(request.bytes) + kCacheLine);
+    block.fill(0xFF);
+    uint8_t* start = block.data() + (0 - reinterpret_cast<uintptr_t>(block.data())) % kCacheLine;
+    Diagnostic ignored;
+    request.fill(Context(ignored, nullptr, nullptr, simd_loops()), request.recipe, start);
+    packed = start;
+    return Status::Ok;
+  }
+
+  std::deque<GuardedBlock> blocks;
 };
 
 // The memory that one slot borrows.
@@ -148,8 +166,14 @@ class Frame {
     if (!literal.is_out) (void)tensor.resize(Shape(Span<const int32_t>(literal.sizes)), ignored);
     if (literal.is_out && op_.has(kView)) return tensor;
     slot.block = GuardedBlock(tensor.nbytes());
-    tensor.set_storage({slot.block.data(), tensor.nbytes(), !slot.written && !op_.has(kView)});
+    set_storage(slot, !slot.written && !op_.has(kView));
     return tensor;
+  }
+
+  static void set_storage(Slot& slot, bool is_read_only) {
+    Storage storage{slot.block.data(), slot.tensor->nbytes(), is_read_only};
+    storage.constant = !slot.written;
+    slot.tensor->set_storage(storage);
   }
 
   void overlap() {
@@ -162,7 +186,7 @@ class Frame {
     if (out == nullptr || static_cast<size_t>(conditions_.overlapped_input) >= inputs.size()) return;
     Slot& input = *inputs[static_cast<size_t>(conditions_.overlapped_input)];
     input.block = GuardedBlock(std::max(input.block.size(), conditions_.overlap_offset + out->block.size()));
-    input.tensor->set_storage({input.block.data(), input.tensor->nbytes()});
+    set_storage(input, false);
     out->tensor->set_storage({input.block.data() + conditions_.overlap_offset, out->block.size()});
     input.overlapped = true;
   }
@@ -230,6 +254,7 @@ Result call(std::string_view name, const std::vector<Literal>& args, const Condi
   char message[1024];
   Diagnostic diag(message);
   ExactScratch scratch;
+  ExactPacks packs;
   uint64_t random_state = uint64_t{conditions.seed} << 32U;
   Frame frame(*op, args, conditions);
   Call site(*op, frame.args());
@@ -241,8 +266,11 @@ Result call(std::string_view name, const std::vector<Literal>& args, const Condi
     scratch.block.fill(garbage);
     Context ctx(diag, &scratch, conditions.threads, conditions.fast_loops);
     ctx.set_random_state(&random_state);
+    if (conditions.packs) ctx.set_packs(&packs);
     result.status = signature == Status::Ok ? site.run(ctx) : signature;
     if (!scratch.block.guards_are_intact()) return misbehaved(result, "it wrote outside its scratch");
+    if (!std::all_of(packs.blocks.begin(), packs.blocks.end(), std::mem_fn(&GuardedBlock::guards_are_intact)))
+      return misbehaved(result, "it wrote outside its packed weights");
     if (const std::string rule = frame.broken_rule(result.status); !rule.empty())
       return misbehaved(result, rule);
   }
@@ -276,6 +304,17 @@ const FastLoops* simd_loops() {
 #else
   return nullptr;
 #endif
+}
+
+const std::vector<std::pair<const char*, FastLoops>>& loops_by_row() {
+  static const auto all = [] {
+    std::vector<std::pair<const char*, FastLoops>> loops;
+    for (size_t i = 0; simd_loops() != nullptr && i < simd_loops()->kernels.size(); ++i)
+      loops.emplace_back(simd_loops()->kernels[i]->name, *simd_loops()).second.kernels =
+          simd_loops()->kernels.subspan(i, 1);
+    return loops;
+  }();
+  return all;
 }
 
 }  // namespace wick::test

@@ -7,15 +7,16 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <wick/status.h>
 #include <wick/thread_pool.h>
 
+#include "kernels/core/fast_loops.h"
 #include "test/kernels/support/literal.h"
 
 namespace wick {
-struct FastLoops;
 struct Op;
 }  // namespace wick
 
@@ -38,6 +39,8 @@ struct Conditions {
   /// The first out lies in the memory of this one of the read-only tensors, this many bytes in.
   int overlapped_input = -1;
   size_t overlap_offset = 0;
+  /// Whether the inputs count as constants, which an operator may pack.
+  bool packs = true;
 };
 
 struct Result {
@@ -62,5 +65,8 @@ ThreadPool* fake_pool();
 
 /// The vector loops for this CPU, or null.
 const FastLoops* simd_loops();
+
+/// For each row of the kernel table that this CPU can run: its name, and the vector loops with no other row.
+const std::vector<std::pair<const char*, FastLoops>>& loops_by_row();
 
 }  // namespace wick::test

@@ -10,7 +10,7 @@ struct Variant {
   Conditions conditions;
 };
 
-std::vector<Variant> variants(bool moves_tensors, uint32_t seed) {
+std::vector<Variant> variants(std::string_view op, bool moves_tensors, uint32_t seed) {
   std::vector<Variant> all;
   const auto add = [&](const char* name, bool fast) -> Conditions& {
     Conditions conditions;
@@ -24,6 +24,11 @@ std::vector<Variant> variants(bool moves_tensors, uint32_t seed) {
   add("three threads, vector loops", true).threads = fake_pool();
   add("run twice", false).runs = 2;
   add("run twice, vector loops", true).runs = 2;
+  if (op.substr(0, 6) == "wick::") {
+    for (const auto& [row, loops] : loops_by_row()) add(row, true).fast_loops = &loops;
+  }
+  // Only float weights have to be packed.
+  if (op.find(".bias_out") == op.npos) add("no pack step, vector loops", true).packs = false;
   if (!moves_tensors) return all;
 
   add("dynamic shapes", false).dynamic = true;
@@ -104,7 +109,7 @@ testing::AssertionResult gives(std::string_view name, std::vector<Literal> args,
     for (const uint8_t byte : first->bytes) seed = seed * 31 + byte;
   }
   // A view means something else in another dim order, and a refusal may be about an out's shape.
-  for (const Variant& variant : variants(op != nullptr && !op->has(kView) && !want.error, seed)) {
+  for (const Variant& variant : variants(name, op != nullptr && !op->has(kView) && !want.error, seed)) {
     const Result result = call(name, args, variant.conditions);
     const std::string problem = result.misbehaved ? result.error
                                 : want.error      ? wrong_refusal(result, *want.error)

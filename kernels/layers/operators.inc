@@ -1,0 +1,4 @@
+WICK_OP(kFusedConv2dBiasOut)
+WICK_OP(kFusedLinearBiasOut)
+WICK_OP(kFusedLinearDynamicOut)
+WICK_OP(kFusedSeparableBiasOut)
