@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cfloat>
-#include <cmath>
 
 namespace wick::opt {
 namespace {
@@ -78,11 +77,6 @@ Node reapplied(Node conversion, VarId from, VarId to, size_t axis) {
   if (fields && fields->axis != nullptr)
     conversion.args[kAxis] = Argument::of_int(static_cast<int64_t>(axis));
   return conversion;
-}
-
-int32_t Encoding::level_of(double real) const {
-  const float steps = std::nearbyint(static_cast<float>(real) * (1 / scale));
-  return static_cast<int32_t>(std::clamp<double>(static_cast<double>(steps) + zero_point, low, high));
 }
 
 Node quantize_call(const Graph& graph, VarId reals, const Encoding& encoding, VarId integers) {

@@ -53,17 +53,6 @@ std::optional<ScaleChoice> scale_choice_of(const Node& node);
 /// The same conversion between other tensors, whose channels, if it has any, are along `axis`.
 Node reapplied(Node conversion, VarId from, VarId to, size_t axis = 0);
 
-/// What the integers of a tensor with one scale stand for.
-struct Encoding {
-  float scale = 1;
-  int32_t zero_point = 0;
-  int32_t low = 0;
-  int32_t high = 0;
-
-  /// The integer that a real number is quantized to.
-  int32_t level_of(double real) const;
-};
-
 Node quantize_call(const Graph& graph, VarId reals, const Encoding& encoding, VarId integers);
 Node dequantize_call(const Graph& graph, VarId integers, const Encoding& encoding, VarId reals);
 /// For int8 weights that have a float32 scale for each index along `axis`, and no zero point.

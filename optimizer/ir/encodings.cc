@@ -65,8 +65,8 @@ std::optional<Quantized> quantized_side(const Graph& graph, const Node& node) {
       conversion->integers};
 }
 
-Encodings find_encodings(const Graph& graph) {
-  Encodings encodings;
+void find_encodings(Graph& graph) {
+  for (Var& var : graph.vars) var.type.encoding.reset();
   std::unordered_set<VarId> unusable;
   for (const Node& node : graph.nodes) {
     const std::optional<Conversion> conversion = conversion_of(node);
@@ -74,13 +74,13 @@ Encodings find_encodings(const Graph& graph) {
     const std::optional<Quantized> side = quantized_side(graph, node);
     // Dequantizing takes no notice of the limits.
     if (side && (conversion->direction == Direction::Dequantize || side->high - side->low == UINT8_MAX)) {
-      const Encoding& known = encodings.emplace(side->var, *side).first->second;
-      if (known.scale == side->scale && known.zero_point == side->zero_point) continue;
+      std::optional<Encoding>& known = graph.vars[side->var].type.encoding;
+      if (!known) known = *side;
+      if (known->scale == side->scale && known->zero_point == side->zero_point) continue;
     }
     unusable.insert(conversion->integers);
   }
-  for (const VarId id : unusable) encodings.erase(id);
-  return encodings;
+  for (const VarId id : unusable) graph.vars[id].type.encoding.reset();
 }
 
 std::optional<Rounded> find_rounded(const Graph& graph, const Uses& uses, VarId operand) {

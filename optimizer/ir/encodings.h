@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "optimizer/ir/conversions.h"
@@ -19,9 +18,9 @@ struct Quantized : Encoding {
 /// The 8-bit side of a node that converts with a usable literal scale.
 std::optional<Quantized> quantized_side(const Graph& graph, const Node& node);
 
-/// For each 8-bit activation that has the whole range of its dtype, and whose conversions all agree.
-using Encodings = std::unordered_map<VarId, Encoding>;
-Encodings find_encodings(const Graph& graph);
+/// Gives each 8-bit activation its encoding, if it has the whole range of its dtype and its conversions all
+/// agree.
+void find_encodings(Graph& graph);
 
 /// A float32 activation that is rounded to int8 steps, which are chosen from its own elements.
 struct Rounded {

@@ -1,6 +1,7 @@
 #include "optimizer/ir/graph.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include <wick/operators.h>
@@ -21,6 +22,11 @@ bool lies_in(const TensorType& type, const uint8_t* order) {
 }  // namespace
 
 DimOrder c_order(size_t rank) { return {kCOrder, kCOrder + rank}; }
+
+int32_t Encoding::level_of(double real) const {
+  const float steps = std::nearbyint(static_cast<float>(real) * (1 / scale));
+  return static_cast<int32_t>(std::clamp<double>(static_cast<double>(steps) + zero_point, low, high));
+}
 
 TensorType TensorType::in_c_order(DType dtype, std::vector<int32_t> sizes, bool dynamic) {
   DimOrder order = c_order(sizes.size());
@@ -123,6 +129,10 @@ void Graph::remove_nodes(const std::vector<bool>& is_removed) {
 }
 
 VarId Graph::add_temporary(TensorType type) {
+  type.encoding.reset();
+  type.proven.clear();
+  for (size_t dim = 0; type.dynamic && dim < type.rank(); ++dim)
+    type.proven.push_back({static_cast<VarId>(vars.size()), static_cast<int64_t>(dim)});
   Var& var = vars.emplace_back();
   var.type = std::move(type);
   var.place.arena = 1;

@@ -30,16 +30,46 @@ DimOrder c_order(size_t rank);
 
 inline uint64_t saturating_add(uint64_t a, uint64_t b) { return a > UINT64_MAX - b ? UINT64_MAX : a + b; }
 
+/// What is known of one size of a tensor. A bound proves nothing, but two sizes that are equal here are
+/// equal in every run.
+struct Size {
+  /// kNoVar for a literal; else a computed number, or the first tensor that has the size, such as an input.
+  VarId var = kNoVar;
+  /// The literal, or that tensor's dimension.
+  int64_t number = 0;
+
+  bool is_literal() const { return var == kNoVar; }
+  friend bool operator==(const Size& a, const Size& b) { return a.var == b.var && a.number == b.number; }
+  friend bool operator!=(const Size& a, const Size& b) { return !(a == b); }
+};
+
+/// What the integers of a tensor with one scale stand for.
+struct Encoding {
+  float scale = 1;
+  int32_t zero_point = 0;
+  int32_t low = 0;
+  int32_t high = 0;
+
+  /// The integer that a real number is quantized to.
+  int32_t level_of(double real) const;
+};
+
 struct TensorType {
   DType dtype = DType::Float32;
   /// Upper bounds, if the tensor is dynamic. The file does not say which of them can be reached.
   std::vector<int32_t> sizes;
   DimOrder dim_order;
   bool dynamic = false;
+  // The file has neither of these, and == ignores them. A pass that reads one has it worked out first.
+  /// For each dimension of a dynamic tensor, by prove_sizes().
+  std::vector<Size> proven = {};
+  /// Of an 8-bit activation, by find_encodings().
+  std::optional<Encoding> encoding = {};
 
   static TensorType in_c_order(DType dtype, std::vector<int32_t> sizes, bool dynamic = false);
 
   size_t rank() const { return sizes.size(); }
+  Size size(size_t dim) const { return dynamic ? proven[dim] : Size{kNoVar, sizes[dim]}; }
   Shape shape() const { return Shape(Span<const int32_t>(sizes)); }
   uint64_t numel() const { return static_cast<uint64_t>(shape().numel()); }
   uint64_t nbytes() const { return numel() * element_size(dtype); }

@@ -294,12 +294,12 @@ Refusal apply(const Rule& rule, Match& m) {
   return loses_rank && rule.match != mean ? "its result has a lower rank than its input" : rule.match(m);
 }
 
-std::string check_tensors(const Graph& graph, const Encodings& encodings, const Candidate& candidate) {
+std::string check_tensors(const Graph& graph, const Candidate& candidate) {
   std::vector<VarId> tensors = candidate.inputs;
   tensors.push_back(candidate.output);
   for (const VarId id : tensors) {
     const TensorType& type = graph.type(id);
-    const bool is_encoded = candidate.node.kind == Op::Convert && encodings.count(id) > 0;
+    const bool is_encoded = candidate.node.kind == Op::Convert && type.encoding;
     if (type.dtype == DType::Float16) return "XNNPACK would add in float16, and lose precision";
     if (type.dtype != DType::Float32 && !is_encoded)
       return std::string("XNNPACK does not take this ") + dtype_name(type.dtype) + " tensor";
@@ -313,8 +313,8 @@ std::string check_tensors(const Graph& graph, const Encodings& encodings, const 
 
 }  // namespace
 
-std::optional<Candidate> find_candidate(Graph& graph, const Uses& uses, const Encodings& encodings,
-                                        const Node& node, std::string& reason) {
+std::optional<Candidate> find_candidate(Graph& graph, const Uses& uses, const Node& node,
+                                        std::string& reason) {
   const Rule* rule =
       std::find_if(std::begin(kRules), std::end(kRules), [&](const Rule& row) { return node.is(row.name); });
   if (converts(node)) rule = &kConvert;
@@ -330,9 +330,8 @@ std::optional<Candidate> find_candidate(Graph& graph, const Uses& uses, const En
                         })->var;
   const Refusal refusal = apply(*rule, match);
   // A dtype says more than what a rule makes of it.
-  reason = refusal != nullptr && match.out().dtype == DType::Float32
-               ? refusal
-               : check_tensors(graph, encodings, match.result);
+  reason = refusal != nullptr && match.out().dtype == DType::Float32 ? refusal
+                                                                     : check_tensors(graph, match.result);
   if (reason.empty() && refusal != nullptr) reason = refusal;
   return reason.empty() ? std::optional(std::move(match.result)) : std::nullopt;
 }

@@ -39,7 +39,7 @@ struct Choice {
 };
 
 /// The candidate for a kernel node, or else the reason why there is none. It may add constants to the graph.
-std::optional<Candidate> find_candidate(Graph& graph, const Uses& uses, const Encodings& encodings,
-                                        const Node& node, std::string& reason);
+std::optional<Candidate> find_candidate(Graph& graph, const Uses& uses, const Node& node,
+                                        std::string& reason);
 
 }  // namespace wick::opt

@@ -76,8 +76,8 @@ std::vector<Part> partition(Graph& graph, const Uses& uses, std::vector<Choice>&
 
 Status delegate_to_xnnpack(Graph& graph, Workshop& workshop) {
   const Uses uses(graph);
-  const Encodings encodings = find_encodings(graph);
-  std::vector<Choice> choices = select_candidates(graph, uses, encodings, workshop.options());
+  find_encodings(graph);
+  std::vector<Choice> choices = select_candidates(graph, uses, workshop.options());
   // ExecuTorch's kernels refuse tensors in mixed dim orders, so there each border costs two transposes.
   const bool may_reorder = workshop.target().has_wick;
   const std::vector<Part> parts = partition(graph, uses, choices, may_reorder);
@@ -91,7 +91,7 @@ Status delegate_to_xnnpack(Graph& graph, Workshop& workshop) {
       nodes.push_back(graph.nodes[part.nodes[0]]);
       continue;
     }
-    SubgraphBuilder builder(graph, encodings, constants);
+    SubgraphBuilder builder(graph, constants);
     for (const NodeId index : part.nodes) WICK_TRY(builder.add(*choices[index].candidate, index));
     for (const NodeId index : part.nodes) {
       if (escapes[choices[index].candidate->output]) builder.add_output(choices[index].candidate->output);

@@ -12,14 +12,14 @@ using Op = xnn::NodeKind;
 
 class Selector {
  public:
-  Selector(Graph& graph, const Uses& uses, const Encodings& encodings, const Options& options)
-      : graph_(graph), uses_(uses), encodings_(encodings), options_(options), choices_(graph.nodes.size()) {}
+  Selector(Graph& graph, const Uses& uses, const Options& options)
+      : graph_(graph), uses_(uses), options_(options), choices_(graph.nodes.size()) {}
 
   std::vector<Choice> run() && {
     for (size_t i = 0; i < choices_.size(); ++i) {
       Node& node = graph_.nodes[i];
       if (node.kind != NodeKind::Kernel) continue;
-      std::optional<Candidate> candidate = find_candidate(graph_, uses_, encodings_, node, node.reason);
+      std::optional<Candidate> candidate = find_candidate(graph_, uses_, node, node.reason);
       if (!candidate) continue;
       node.reason = objection_to(*candidate, xnn::Trust::Everything);  // It may yet become an int8 node.
       if (!node.reason.empty()) continue;
@@ -75,7 +75,7 @@ class Selector {
     Diagnostic diag(text);
     Workshop workshop(options_, diag);
     ConstantMaker constants(graph_, uses_, workshop, true);
-    SubgraphBuilder builder(graph_, encodings_, constants);
+    SubgraphBuilder builder(graph_, constants);
     if (builder.add(candidate, 0) != Status::Ok) return text;
     const xnn::Graph& subgraph = builder.subgraph();
     for (const xnn::Node& node : subgraph.nodes) {
@@ -193,16 +193,14 @@ class Selector {
 
   Graph& graph_;
   const Uses& uses_;
-  const Encodings& encodings_;
   const Options& options_;
   std::vector<Choice> choices_;
 };
 
 }  // namespace
 
-std::vector<Choice> select_candidates(Graph& graph, const Uses& uses, const Encodings& encodings,
-                                      const Options& options) {
-  return Selector(graph, uses, encodings, options).run();
+std::vector<Choice> select_candidates(Graph& graph, const Uses& uses, const Options& options) {
+  return Selector(graph, uses, options).run();
 }
 
 }  // namespace wick::opt

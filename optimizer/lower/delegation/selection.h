@@ -9,8 +9,7 @@ namespace wick::opt {
 
 /// Decides, for each node, what it would be in XNNPACK, with activations and quantization fused.
 /// Only candidates that the backend accepts are kept. The other kernels get their Node::reason.
-std::vector<Choice> select_candidates(Graph& graph, const Uses& uses, const Encodings& encodings,
-                                      const Options& options);
+std::vector<Choice> select_candidates(Graph& graph, const Uses& uses, const Options& options);
 
 /// Calls `visit(id)` for each variable that a node reads if it runs as chosen.
 template <class Visit>

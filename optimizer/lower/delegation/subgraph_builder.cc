@@ -21,10 +21,10 @@ void reorder(std::vector<uint32_t>& by_dim, const DimOrder& order) {
 xnn::Value SubgraphBuilder::value_like(VarId id, const DimOrder& order) const {
   const TensorType& type = graph_.type(id);
   xnn::Value value = xnn::internal(xnn::Type::F32, in_memory(type.sizes, order));
-  if (const auto encoding = encodings_.find(id); encoding != encodings_.end()) {
+  if (type.encoding) {
     value.type = type.dtype == DType::Int8 ? xnn::Type::QInt8 : xnn::Type::QUInt8;
-    value.quantization.scale = encoding->second.scale;
-    value.quantization.zero_point = encoding->second.zero_point;
+    value.quantization.scale = type.encoding->scale;
+    value.quantization.zero_point = type.encoding->zero_point;
   }
   return value;
 }
@@ -68,9 +68,8 @@ DimOrder SubgraphBuilder::choose_order(const Candidate& candidate) {
 }
 
 Status SubgraphBuilder::add_weights(const Candidate& candidate, xnn::Node& node) {
-  const auto encoding = encodings_.find(candidate.inputs[0]);
-  const std::optional<float> input_scale =
-      encoding != encodings_.end() ? std::optional(encoding->second.scale) : std::nullopt;
+  const std::optional<Encoding> encoding = graph_.type(candidate.inputs[0]).encoding;
+  const std::optional<float> input_scale = encoding ? std::optional(encoding->scale) : std::nullopt;
   // XNNPACK multiplies floats by int8 weights too, which keeps the weights small.
   const bool takes_int8 = input_scale || candidate.dynamic_scales ||
                           (node.kind == xnn::NodeKind::FullyConnected &&

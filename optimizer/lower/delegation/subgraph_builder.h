@@ -15,8 +15,7 @@ inline DimOrder channels_last() { return {0, 2, 3, 1}; }
 /// needs another, so a chain of convolutions is transposed at most at its two ends.
 class SubgraphBuilder {
  public:
-  SubgraphBuilder(const Graph& graph, const Encodings& encodings, ConstantMaker& constants)
-      : graph_(graph), encodings_(encodings), constants_(constants) {}
+  SubgraphBuilder(const Graph& graph, ConstantMaker& constants) : graph_(graph), constants_(constants) {}
 
   /// `handle` is the number by which the backend's messages name the node.
   Status add(const Candidate& candidate, uint32_t handle);
@@ -41,7 +40,6 @@ class SubgraphBuilder {
   void add_dynamically_quantized(xnn::Node node, Scales scales, VarId output);
 
   const Graph& graph_;
-  const Encodings& encodings_;
   ConstantMaker& constants_;
   xnn::Graph subgraph_;
   std::unordered_map<VarId, std::vector<Form>> forms_;  // The first is the one that was made or passed in.

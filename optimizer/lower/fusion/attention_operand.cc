@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "optimizer/ir/patterns.h"
-#include "optimizer/lower/fusion/sizes.h"
+#include "optimizer/ir/sizes.h"
 
 namespace wick::opt {
 namespace {
@@ -16,12 +16,12 @@ std::optional<std::vector<int>> unit_reshape(const Matcher& m, VarId view, VarId
   std::vector<int> dims;
   size_t next = 0;
   for (size_t dim = 0; dim < m.type(view).rank(); ++dim) {
-    const Size size = size_of(m, view, dim);
+    const Size size = m.type(view).size(dim);
     if (size == Size{kNoVar, 1}) {
       dims.push_back(-1);
       continue;
     }
-    for (; next < bounds.size() && !(size_of(m, base, next) == size); ++next) {
+    for (; next < bounds.size() && !(m.type(base).size(next) == size); ++next) {
       if (bounds[next] != 1) return std::nullopt;
     }
     if (next == bounds.size()) return std::nullopt;
@@ -63,10 +63,10 @@ class Tracer {
     const AttentionOperand source = trace_operand(m_, anchor_, operand_, {&scale, false, 0});
     for (size_t axis = 0; axis < source.dims.size(); ++axis) {
       if ((tracing_.exact_axes >> axis & 1) == 0 || operand_.dims[axis] < 0) continue;
-      const Size target = size_of(m_, operand_.var, static_cast<size_t>(operand_.dims[axis]));
-      const bool is_kept =
-          target.is_literal() ||
-          (source.dims[axis] >= 0 && covers(m_, source.var, static_cast<size_t>(source.dims[axis]), target));
+      const Size target = m_.type(operand_.var).size(static_cast<size_t>(operand_.dims[axis]));
+      const bool is_kept = target.is_literal() ||
+                           (source.dims[axis] >= 0 && covers(m_.graph(), m_.uses(), source.var,
+                                                             static_cast<size_t>(source.dims[axis]), target));
       if (!is_kept) return false;
     }
     return true;
@@ -105,8 +105,9 @@ class Tracer {
     const std::vector<int32_t>& sizes = m_.type(operand_.var).sizes;
     const std::vector<int32_t>& repeated = m_.type(base).sizes;
     return tracing_.may_share_heads && sizes.size() == 4 && operand_.dims == std::array{0, 1, 2, 3} &&
-           repeated.size() == 5 && hold_same_matrices(m_, operand_.var, base) &&
-           have_same_batch(m_, operand_.var, base) && skip_repeated_heads(m_, anchor_, base, operand_);
+           repeated.size() == 5 && hold_same_matrices(m_.type(operand_.var), m_.type(base)) &&
+           have_same_batch(m_.type(operand_.var), m_.type(base)) &&
+           skip_repeated_heads(m_, anchor_, base, operand_);
   }
 
   const Matcher& m_;

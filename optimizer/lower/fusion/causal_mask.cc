@@ -4,7 +4,7 @@
 
 #include "kernels/core/dtypes.h"
 #include "optimizer/ir/patterns.h"
-#include "optimizer/lower/fusion/sizes.h"
+#include "optimizer/ir/sizes.h"
 
 namespace wick::opt {
 namespace {
@@ -64,7 +64,7 @@ class MaskReader {
   // Counted from the last dimension. One that the tensor lacks has size 1.
   Size size_from_end(VarId id, size_t back) const {
     const size_t rank = m_.type(id).rank();
-    return back < rank ? size_of(m_, id, rank - 1 - back) : Size{kNoVar, 1};
+    return back < rank ? m_.type(id).size(rank - 1 - back) : Size{kNoVar, 1};
   }
   bool is_unit(VarId id, size_t back) const { return size_from_end(id, back) == Size{kNoVar, 1}; }
 

@@ -9,9 +9,9 @@
 #include <cmath>
 
 #include "optimizer/ir/patterns.h"
+#include "optimizer/ir/sizes.h"
 #include "optimizer/lower/fusion/attention_operand.h"
 #include "optimizer/lower/fusion/causal_mask.h"
-#include "optimizer/lower/fusion/sizes.h"
 #include "optimizer/passes/passes.h"
 
 namespace wick::opt {
@@ -66,7 +66,7 @@ class AttentionMatch {
       const Node* node = m_.producer(id, anchor_);
       if (node == nullptr) break;
       const auto scaling = scale != nullptr ? m_.scaling_of(*node) : std::nullopt;
-      const bool restacks = node->is_view() && hold_same_matrices(m_, id, node->args[0].var);
+      const bool restacks = node->is_view() && hold_same_matrices(m_.type(id), m_.type(node->args[0].var));
       const VarId source = scaling ? scaling->tensor : restacks ? node->args[0].var : copied_by(m_, *node);
       if (source == kNoVar) return id;
       if (scaling) *scale *= scaling->number;
@@ -109,7 +109,8 @@ class AttentionMatch {
     // The scores of PyTorch's attention are also read to find the empty rows.
     if (first_product_ == nullptr && product == scores_ && zeroes_empty_rows_) {
       const Node* view = m_.producer(product, anchor_);
-      if (view != nullptr && view->is_view() && hold_same_matrices(m_, product, view->args[0].var))
+      if (view != nullptr && view->is_view() &&
+          hold_same_matrices(m_.type(product), m_.type(view->args[0].var)))
         first_product_ = made_by(skip_to_source(view->args[0].var, &scale_), "aten::bmm.out");
     }
     return first_product_ != nullptr;
@@ -169,7 +170,8 @@ class AttentionMatch {
   bool is_split_like_scores(VarId split, VarId merged) const {
     const std::vector<int32_t>& sizes = m_.type(split).sizes;
     return has_batch() && sizes.size() == 4 && sizes[1] == m_.type(scores_).sizes[1] &&
-           hold_same_matrices(m_, split, merged) && have_same_batch(m_, split, unmasked_);
+           hold_same_matrices(m_.type(split), m_.type(merged)) &&
+           have_same_batch(m_.type(split), m_.type(unmasked_));
   }
 
   // `merged` is an operand of a product: [batch * heads, rows, columns].
@@ -180,11 +182,12 @@ class AttentionMatch {
     const VarId base = view != nullptr && view->is_view() ? view->args[0].var : merged;
     const std::vector<int32_t> scores = m_.type(scores_).sizes;
     AttentionOperand found{base, {0, 1, 2, 3}};
-    const bool is_split = is_split_like_scores(base, merged) ||
-                          (tracing.may_share_heads && has_batch() && m_.type(base).rank() == 5 &&
-                           hold_same_matrices(m_, base, merged) && have_same_batch(m_, base, unmasked_) &&
-                           skip_repeated_heads(m_, anchor_, base, found));
-    if (!is_split && (!has_batch() || size_of(m_, unmasked_, 0) == Size{kNoVar, 1})) {
+    const bool is_split =
+        is_split_like_scores(base, merged) ||
+        (tracing.may_share_heads && has_batch() && m_.type(base).rank() == 5 &&
+         hold_same_matrices(m_.type(base), m_.type(merged)) &&
+         have_same_batch(m_.type(base), m_.type(unmasked_)) && skip_repeated_heads(m_, anchor_, base, found));
+    if (!is_split && (!has_batch() || m_.type(unmasked_).size(0) == Size{kNoVar, 1})) {
       found = {merged, {-1, 0, 1, 2}};
     } else if (!is_split) {
       if (type.dynamic || m_.type(scores_).dynamic || !type.is_contiguous()) return std::nullopt;

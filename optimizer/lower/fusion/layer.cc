@@ -7,7 +7,7 @@
 #include "kernels/layers/images.h"
 #include "optimizer/ir/encodings.h"
 #include "optimizer/ir/patterns.h"
-#include "optimizer/lower/fusion/sizes.h"
+#include "optimizer/ir/sizes.h"
 
 namespace wick::opt {
 namespace {
@@ -197,7 +197,7 @@ class LayerFinder {
   bool ends_in_channels(VarId result, const Layer& layer) const {
     const size_t rank = m_.type(result).rank();
     return result == layer.product->sole_result() ||
-           (rank > 0 && size_of(m_, result, rank - 1) == Size{kNoVar, layer.last.channels});
+           (rank > 0 && m_.type(result).size(rank - 1) == Size{kNoVar, layer.last.channels});
   }
 
   // The kernel broadcasts a residual, but only in the shape of its own result. So with a view of sizes that

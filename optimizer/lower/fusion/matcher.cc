@@ -4,10 +4,12 @@
 
 #include "kernels/core/dtypes.h"
 #include "optimizer/ir/patterns.h"
+#include "optimizer/ir/sizes.h"
 
 namespace wick::opt {
 
-Matcher::Matcher(const Graph& graph) : graph_(graph), uses_(graph) {
+Matcher::Matcher(Graph& graph) : graph_(graph), uses_(graph) {
+  prove_sizes(graph);
   uint32_t stretch = 0;
   stretch_.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes) {

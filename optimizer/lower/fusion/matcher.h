@@ -13,7 +13,8 @@ namespace wick::opt {
 
 class Matcher {
  public:
-  explicit Matcher(const Graph& graph);
+  /// It proves the graph's sizes.
+  explicit Matcher(Graph& graph);
 
   const Graph& graph() const { return graph_; }
   const Uses& uses() const { return uses_; }
