@@ -87,6 +87,7 @@ std::vector<Pass> passes_for(const Target& target) {
   const bool host = target.is_host;
   const bool fuses = target.fuses_floats;
   const bool has_plain_layers = host && !fuses && target.trust != xnn::Trust::Everything;
+  const bool has_integers = target.fuses_integers || (!host && target.has_wick);
   const std::pair<bool, Pass> all[] = {
       {true, {"drop_dead_code", drop_dead_code}},
       {true, {"remove_copies", remove_copies}},
@@ -98,7 +99,8 @@ std::vector<Pass> passes_for(const Target& target) {
       {true, {"fold_batch_norms", fold_batch_norms}},
       {host, {"widen_convolutions", widen_convolutions}},
       {host, {"drop_dead_code", drop_dead_code}},
-      {target.fuses_integers || (!host && target.has_wick), {"fold_quantization", fold_quantization}},
+      {has_integers, {"fold_quantization", fold_quantization}},
+      {has_integers, {"tabulate_functions", tabulate_functions}},
       {target.fuses_integers, {"raise_dynamic_layers", raise_dynamic_layers}},
       {target.fuses_integers, {"drop_dead_code", drop_dead_code}},
       {fuses || has_plain_layers, {"fuse_attention", fuse_attention}},

@@ -240,15 +240,37 @@ using Ints = hn::RebindToSigned<Floats>;
 using Words = hn::RebindToUnsigned<Floats>;
 using Bytes = hn::Rebind<uint8_t, Floats>;
 
+// Stores the low byte of each lane of `make(i, part)`. No load passes a store of bytes, so several vectors
+// are made before any is stored.
+template <class Make>
+HWY_INLINE void store_low_bytes(uint8_t* out, size_t count, const Make& make) {
+  size_t first = 0;
+#if HWY_ARCH_ARM && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+  const hn::Repartition<uint16_t, Floats> shorts;
+  const hn::Repartition<uint8_t, Floats> bytes;
+  for (; first + hn::Lanes(bytes) <= count; first += hn::Lanes(bytes)) {
+    const auto half = [&](size_t i) HWY_ATTR {
+      return hn::OrderedTruncate2To(shorts, make(i, Whole()), make(i + hn::Lanes(d), Whole()));
+    };
+    hn::StoreU(hn::OrderedTruncate2To(bytes, half(first), half(first + hn::Lanes(shorts))), bytes,
+               out + first);
+  }
+#endif
+  for_vectors(first, count, [&](size_t i, auto part) HWY_ATTR {
+    part.store(hn::TruncateTo(Bytes(), make(i, part)), Bytes(), out + i);
+  });
+}
+
 void quantize(const float* in, const Rounding<float>& rounding, uint8_t* out, size_t count) {
   const Rounding<float> r =
       rounding;  // A store of bytes could change the original, for all a compiler knows.
-  for_vectors(0, count, [&](size_t i, auto part) HWY_ATTR {
+  const Vector low = hn::Set(d, r.low);
+  const Vector high = hn::Set(d, r.high);
+  store_low_bytes(out, count, [&](size_t i, auto part) HWY_ATTR {
     const Vector x = hn::Add(hn::Mul(part.load(d, in + i), hn::Set(d, r.factor)), hn::Set(d, r.before));
     const Vector rounded = hn::Add(hn::Round(x), hn::Set(d, r.after));
-    const Vector clamped = hn::Clamp(rounded, hn::Set(d, r.low), hn::Set(d, r.high));
-    const auto whole = hn::ConvertTo(Ints(), hn::IfThenZeroElse(hn::IsNaN(rounded), clamped));
-    part.store(hn::TruncateTo(Bytes(), hn::BitCast(Words(), whole)), Bytes(), out + i);
+    return hn::BitCast(Words(), hn::ConvertTo(Ints(), hn::IfThenZeroElse(hn::IsNaN(rounded),
+                                                                         hn::Clamp(rounded, low, high))));
   });
 }
 
@@ -265,7 +287,7 @@ void add_levels(LevelTerm first, LevelTerm second, Rounding<float> rounding, uin
   const Vector low = hn::Set(d, math::kRounder + rounding.low - rounding.after);
   const Vector high = hn::Set(d, math::kRounder + rounding.high - rounding.after);
   const auto zero_point = hn::Set(Words(), static_cast<uint32_t>(static_cast<int32_t>(rounding.after)));
-  for_vectors(0, count, [&](size_t i, auto part) HWY_ATTR {
+  store_low_bytes(out, count, [&](size_t i, auto part) HWY_ATTR {
     // In the low bits of 2^23, a byte is a float already.
     const auto centered = [&](const LevelTerm& term) HWY_ATTR {
       const auto bits = hn::Xor(hn::PromoteTo(Words(), part.load(Bytes(), term.bytes + i)),
@@ -275,7 +297,7 @@ void add_levels(LevelTerm first, LevelTerm second, Rounding<float> rounding, uin
     const Vector sum = hn::MulAdd(centered(first), hn::Set(d, first.scale),
                                   hn::Mul(centered(second), hn::Set(d, second.scale)));
     const Vector rounded = hn::Clamp(hn::Add(sum, hn::Set(d, math::kRounder)), low, high);
-    part.store(hn::TruncateTo(Bytes(), hn::Add(hn::BitCast(Words(), rounded), zero_point)), Bytes(), out + i);
+    return hn::Add(hn::BitCast(Words(), rounded), zero_point);
   });
 }
 

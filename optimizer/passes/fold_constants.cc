@@ -1,33 +1,15 @@
-#include <cstdlib>
-#include <cstring>
 #include <string>
 #include <unordered_map>
 
 #include "kernels/core/half.h"
-#include "kernels/simd/fast_loops.h"
 #include "optimizer/ir/encodings.h"
 #include "optimizer/ir/layers.h"
-#include "optimizer/ir/node_call.h"
 #include "optimizer/ir/patterns.h"
+#include "optimizer/passes/evaluate.h"
 #include "optimizer/passes/passes.h"
 
 namespace wick::opt {
 namespace {
-
-class HeapScratch final : public Scratch {
- public:
-  Span<uint8_t> reserve(size_t bytes) override {
-    if (bytes > size_) {
-      memory_.reset(static_cast<uint8_t*>(std::malloc(bytes)));
-      size_ = memory_ != nullptr ? bytes : 0;
-    }
-    return {memory_.get(), size_};
-  }
-
- private:
-  std::unique_ptr<uint8_t, decltype(&std::free)> memory_{nullptr, std::free};
-  size_t size_ = 0;
-};
 
 template <class T>
 void append_bytes(std::string& key, Span<const T> items) {
@@ -168,7 +150,8 @@ class Folder {
     } else {
       for (size_t i = 0; i < results.size(); ++i)
         WICK_TRY(workshop_.allocate(graph_.type(results[i]), data[i]));
-      done = compute(node, results, data);
+      // A node that fails stays, and reports that when it runs.
+      done = evaluator_.run(graph_, node, data);
     }
     if (!done) return Status::Ok;
     for (size_t i = 0; i < results.size(); ++i) {
@@ -181,23 +164,6 @@ class Folder {
     return Status::Ok;
   }
 
-  // A node that fails stays, and reports that when it runs.
-  bool compute(const Node& node, const std::vector<VarId>& results, const std::vector<Data>& data) {
-    NodeCall call(graph_, node);
-    const auto attach = [&](VarId id, const Data& bytes, bool read_only) {
-      call.slot(id).as_tensor().set_storage(
-          {Workshop::writable(bytes), bytes.blob.bytes.size(), read_only, bytes.blob.padded});
-    };
-    for_each_read(node, [&](VarId id) { attach(id, graph_.vars[id].data, true); });
-    for (size_t i = 0; i < results.size(); ++i) {
-      std::memset(Workshop::writable(data[i]), 0, data[i].blob.bytes.size());  // empty() writes nothing.
-      attach(results[i], data[i], false);
-    }
-    Diagnostic ignored;
-    Context ctx(ignored, &scratch_, nullptr, fast_loops());
-    return call.call().run(ctx, workshop_.options().limits) == Status::Ok;
-  }
-
   Graph& graph_;
   Workshop& workshop_;
   Uses uses_;
@@ -205,7 +171,7 @@ class Folder {
   std::vector<uint32_t> reads_left_;
   std::unordered_map<std::string, std::vector<VarId>> results_of_;
   std::unordered_map<VarId, VarId> duplicates_;
-  HeapScratch scratch_;
+  Evaluator evaluator_{workshop_.options().limits};
 };
 
 }  // namespace

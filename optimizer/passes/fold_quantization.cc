@@ -212,7 +212,33 @@ class Rewriter {
       return false;
     }
     duplicates_[result.var] = source->var;
+    calls_.erase(source->var);
     return true;
+  }
+
+  // A clamp between two tensors that are encoded alike only narrows the limits of the call before it.
+  bool fold_clamp(const Node& node, const Tail& tail) {
+    const std::optional<Quantized> source = clamp_bounds(node) ? common_source(node.args[0]) : std::nullopt;
+    const auto call = source ? calls_.find(source->var) : calls_.end();
+    if (call == calls_.end() || !tail.moves.empty() || !is_encoded_alike(*source, tail.result) ||
+        uses_.read_count(source->var) != 1 || readers_[node.args[0].var].size() != 1 ||
+        uses_.is_output(node.args[0].var) || uses_.is_output(tail.result.var) ||
+        graph_.type(source->var) != graph_.type(tail.result.var))
+      return false;
+    narrow_result(nodes_[call->second], tail.result.low, tail.result.high);
+    duplicates_[tail.result.var] = source->var;
+    calls_.erase(call);  // Its result has other readers now.
+    absorb(tail);
+    return true;
+  }
+
+  void absorb(const Tail& tail) {
+    for (const NodeId index : tail.absorbed) {
+      stand_ins_[result_of(old_[index])] = lookup(stand_ins_, old_[index].args[0].var);
+      old_[index] = {};
+      is_replaced_[index] = true;
+    }
+    stand_ins_.erase(tail.result.var);
   }
 
   bool compute_on_integers(NodeId start) {
@@ -221,7 +247,7 @@ class Rewriter {
     for_each_read(node, [&](VarId id) { reads_integers |= sources_.count(id) > 0; });
     const std::optional<Tail> tail = reads_integers ? find_tail(start) : std::nullopt;
     if (!tail) return false;
-    if (drop_round_trip(node, tail->result)) return true;
+    if (drop_round_trip(node, tail->result) || fold_clamp(node, *tail)) return true;
     std::optional<Node> call = integer_call(graph_, uses_, sources_, node, tail->result);
     if (!call) return false;
 
@@ -229,6 +255,7 @@ class Rewriter {
     const VarId last = tail->result.var;
     VarId integers = tail->moves.empty() ? last : add_twin(result_of(node), last);
     call->args.back().var = integers;
+    calls_[integers] = nodes_.size();
     nodes_.push_back(std::move(*call));
     stand_ins_[result_of(node)] = integers;
     for (const NodeId index : tail->moves) {
@@ -239,12 +266,7 @@ class Rewriter {
       stand_ins_[real] = twin;
       is_replaced_[index] = true;
     }
-    for (const NodeId index : tail->absorbed) {
-      stand_ins_[result_of(old_[index])] = lookup(stand_ins_, old_[index].args[0].var);
-      old_[index] = {};
-      is_replaced_[index] = true;
-    }
-    stand_ins_.erase(last);
+    absorb(*tail);
     return true;
   }
 
@@ -255,6 +277,7 @@ class Rewriter {
   std::vector<std::vector<NodeId>> readers_;  // Of a variable's elements.
   std::vector<bool> is_replaced_;             // By what `old_` now holds, which may be nothing.
   Sources sources_;
+  std::unordered_map<VarId, size_t> calls_;  // The place in `nodes_` of the integer call that makes a tensor.
   Names stand_ins_;   // An 8-bit tensor of the same shape as a float one, which may be gone.
   Names duplicates_;  // An earlier tensor with the same integers.
 };

@@ -171,4 +171,12 @@ std::optional<Node> integer_call(Graph& graph, const Uses& uses, const Sources& 
   return CallBuilder(graph, uses, sources, node, result).build();
 }
 
+// (..., low, high, out)
+void narrow_result(Node& call, int32_t low, int32_t high) {
+  for (const size_t back : {size_t{2}, size_t{3}}) {
+    Argument& limit = call.args[call.args.size() - back];
+    limit = Argument::of_int(std::clamp<int64_t>(limit.literal.as_int(), low, high));
+  }
+}
+
 }  // namespace wick::opt

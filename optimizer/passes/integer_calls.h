@@ -17,4 +17,7 @@ using Sources = std::unordered_map<VarId, Quantized>;
 std::optional<Node> integer_call(Graph& graph, const Uses& uses, const Sources& sources, const Node& node,
                                  const Quantized& result);
 
+/// Makes such a call clamp its result to these levels too.
+void narrow_result(Node& call, int32_t low, int32_t high);
+
 }  // namespace wick::opt

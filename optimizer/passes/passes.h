@@ -34,6 +34,10 @@ PassFunction fold_batch_norms;
 /// activations between those in 8 bits.
 PassFunction fold_quantization;
 
+/// Turns elementwise float operators from one 8-bit tensor to another, such as a quantized SiLU, into a
+/// table.
+PassFunction tabulate_functions;
+
 /// Turns a linear layer with int8 weights, whose input is quantized at run time, into one fused operator.
 PassFunction raise_dynamic_layers;
 

@@ -46,6 +46,13 @@ TEST(IntegerKernels, AreWithinOneStepOfTheFloatOnes) {
         {"integer_convolution", convolve},
         {"integer_convolution integer_max_pool2d",
          [&](Net& net, VarId x) { return net.relu(max_pool(net, convolve(net, x))); }},
+        {"integer_convolution",
+         [&](Net& net, VarId x) { return net.relu(net.round_trip(convolve(net, x), kStep)); }},
+        {"integer_table",
+         [&](Net& net, VarId x) {
+           return net.apply("aten::mul.out",
+                            {tensor(x), tensor(net.apply("aten::sigmoid.out", {tensor(x)}))});
+         }},
         {"integer_linear",
          [&](Net& net, VarId x) {
            const VarId y = net.linear(net.view(x, {-1, kChannels}), net.dequantized_weights({6, kChannels}));

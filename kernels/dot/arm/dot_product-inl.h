@@ -16,9 +16,11 @@ struct DotProduct {
     return hn::LoadU(hn::FixedTag<uint8_t, kCount * kTerms>(), at).raw;
   }
   static HWY_INLINE int8x16_t bytes(const uint8_t* at) { return vreinterpretq_s8_u8(vld1q_u8(at)); }
+  static HWY_INLINE int8x16_t low_nibbles(int8x16_t both) { return vshlq_n_s8(both, 4); }
+  static HWY_INLINE int8x16_t high_nibbles(int8x16_t both) { return vandq_s8(both, vdupq_n_s8(-16)); }
   template <bool kIsHigh>
   static HWY_INLINE int8x16_t nibbles(const uint8_t* at) {
-    return kIsHigh ? vandq_s8(bytes(at), vdupq_n_s8(-16)) : vshlq_n_s8(bytes(at), 4);
+    return kIsHigh ? high_nibbles(bytes(at)) : low_nibbles(bytes(at));
   }
   template <size_t kStep, class Factors>
   static HWY_INLINE void add(Words& sums, Factors factors, int8x16_t weights) {

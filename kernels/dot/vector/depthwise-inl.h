@@ -83,13 +83,25 @@ HWY_NOINLINE void sum_quads(const dot::DepthwiseSums& b, size_t quads, size_t qu
       const uint8_t* in = first + quad * quad_stride;
 #pragma GCC unroll 1
       for (size_t tap = 0; tap < taps; ++tap, in += tap_step, weights += kQuadBytes) {
+        // A core that runs in order needs its loads well before their use.
+        constexpr size_t kAhead = kLanes == 4 ? 1 : 0;
+        Unsigned operands[4][kPixels + 1];
+        for_each_constant(
+            std::make_index_sequence<4 + kAhead>(), [&](auto index) HWY_ATTR __attribute__((always_inline)) {
+              constexpr size_t kJ = decltype(index)::value;
+              if constexpr (kJ < 4) {
+                operands[kJ][kPixels] = hn::LoadU(kUnsigned, weights + kJ * kDepthwiseStrip);
 #pragma GCC unroll 4
-        for (size_t j = 0; j < 4; ++j) {
-          const Signed own = hn::BitCast(kSigned, hn::LoadU(kUnsigned, weights + j * kDepthwiseStrip));
+                for (size_t i = 0; i < kPixels; ++i)
+                  operands[kJ][i] = hn::LoadU(kUnsigned, in + i * pixel_step + kJ * kDepthwiseStrip);
+              }
+              if constexpr (kJ >= kAhead) {
+                const auto& own = operands[kJ - kAhead];
 #pragma GCC unroll 4
-          for (size_t i = 0; i < kPixels; ++i)
-            Isa::add_quads(sums[i][j], hn::LoadU(kUnsigned, in + i * pixel_step + j * kDepthwiseStrip), own);
-        }
+                for (size_t i = 0; i < kPixels; ++i)
+                  Isa::add_quads(sums[i][kJ - kAhead], own[i], hn::BitCast(kSigned, own[kPixels]));
+              }
+            });
       }
     }
     for_each_sum(sums, [&](Words sum, size_t i, size_t j)

@@ -33,15 +33,27 @@ static bool to_levels_in_fixed_point(const dot::Finish& f, size_t first, dot::Ou
   const auto for_each_row = [&, sum_stride = f.sum_stride, out_stride = f.out_stride](const auto& write) {
     const int32_t* sums = static_cast<const int32_t*>(f.sums) + first;
     auto* out = reinterpret_cast<int8_t*>(f.out + first);
-#pragma GCC unroll 2
-    for (size_t left = f.rows; left > 0; --left, sums += sum_stride, out += out_stride) {
-      const auto half = [&](size_t j) {
-        const int16x4_t low = vqmovn_s32(vqrdmulhq_s32(vld1q_s32(sums + 4 * j), factors[j]));
-        return vqaddq_s16(vqmovn_high_s32(low, vqrdmulhq_s32(vld1q_s32(sums + 4 * j + 4), factors[j + 1])),
-                          zero_point);
-      };
-      write(Signed(vqmovn_high_s16(vqmovn_s16(half(0)), half(2))), out);
-    }
+    // A row is one long chain. No load passes a store of bytes, so several are made before any is stored.
+    const auto make = [&](auto rows) __attribute__((always_inline)) {
+      int8x16_t bytes[rows][1];
+      for_each_sum(bytes, [&](int8x16_t& row, size_t i, size_t /*j*/) {
+        const auto scaled = [&](size_t j) {
+          return vqrdmulhq_s32(vld1q_s32(sums + i * sum_stride + 4 * j), factors[j]);
+        };
+        const auto half = [&](size_t j) {
+          return vqaddq_s16(vqmovn_high_s32(vqmovn_s32(scaled(j)), scaled(j + 1)), zero_point);
+        };
+        row = vqmovn_high_s16(vqmovn_s16(half(0)), half(2));
+      });
+      for_each_sum(bytes,
+                   [&](int8x16_t row, size_t i, size_t /*j*/) { write(Signed(row), out + i * out_stride); });
+      sums += rows * sum_stride;
+      out += rows * out_stride;
+    };
+    size_t left = f.rows;
+    for (; left >= 4; left -= 4) make(std::integral_constant<size_t, 4>());
+#pragma GCC unroll 1
+    for (; left > 0; --left) make(std::integral_constant<size_t, 1>());
   };
   const Signed low = hn::Set(kSigned, levels.low);
   const Signed high = hn::Set(kSigned, levels.high);
@@ -98,24 +110,49 @@ static void to_floats(const dot::Finish& shared, const dot::FloatFinish& also_sh
   const dot::FloatFinish e = also_shared;
   const Vector low = hn::Set(d, e.min);
   const Vector high = hn::Set(d, e.max);
-  for (size_t row = 0; row < f.rows; ++row) {
-    const Vector zero_point = hn::Set(d, e.encodings[row].zero_point + e.level_offset);
-    const Vector scale = hn::Set(d, e.encodings[row].scale);
-    const Sum* sums = static_cast<const Sum*>(f.sums) + row * f.sum_stride;
-    auto* out = reinterpret_cast<float*>(f.out + row * f.out_stride);
-    for (size_t j = 0; j < f.columns; j += kLanes) {
-      Vector sum;
-      if constexpr (std::is_same_v<Sum, float>) {
-        sum = hn::LoadU(d, sums + j);
-      } else {
-        sum = hn::ConvertTo(d, hn::LoadU(kWords, sums + j));
+  const bool clamps = dot::Activation{e.min, e.max}.clamps();
+  constexpr size_t kVectors = kPanel / kLanes;
+  for (size_t first = 0; first < f.columns; first += kPanel) {
+    enum : uint8_t { kTotal, kScale, kBias };
+    Vector columns[3][kVectors];
+    const float* const arrays[] = {e.totals, f.scales, e.biases};
+    for_each_sum(columns, [&](Vector& own, size_t i, size_t j)
+                              HWY_ATTR { own = hn::LoadU(d, arrays[i] + first + j * kLanes); });
+    const size_t count = f.columns - first;
+    for (size_t row = 0; row < f.rows; ++row) {
+      const Vector zero_point = hn::Set(d, e.encodings[row].zero_point + e.level_offset);
+      const Vector scale = hn::Set(d, e.encodings[row].scale);
+      const Sum* sums = static_cast<const Sum*>(f.sums) + row * f.sum_stride + first;
+      Vector results[1][kVectors];
+      for_each_sum(results, [&](Vector& sum, size_t /*i*/, size_t j) HWY_ATTR {
+        if constexpr (std::is_same_v<Sum, float>) {
+          sum = hn::LoadU(d, sums + j * kLanes);
+        } else {
+          sum = hn::ConvertTo(d, hn::LoadU(kWords, sums + j * kLanes));
+        }
+        sum = hn::Mul(hn::NegMulAdd(zero_point, columns[kTotal][j], sum), columns[kScale][j]);
+        sum = hn::MulAdd(sum, scale, columns[kBias][j]);
+      });
+      auto* out = reinterpret_cast<float*>(f.out + row * f.out_stride) + first;
+      const auto* addend = e.addend != nullptr
+                               ? reinterpret_cast<const float*>(e.addend + row * f.out_stride) + first
+                               : nullptr;
+      if (HWY_UNLIKELY(count < kPanel)) {
+        for_each_sum(results, [&](Vector sum, size_t /*i*/, size_t j) HWY_ATTR {
+          if (j * kLanes >= count) return;
+          if (addend != nullptr) sum = hn::Add(sum, load(addend + j * kLanes, count - j * kLanes));
+          store(clamp(sum, low, high), out + j * kLanes, count - j * kLanes);
+        });
+        continue;
       }
-      sum = hn::Mul(hn::NegMulAdd(zero_point, hn::LoadU(d, e.totals + j), sum), hn::LoadU(d, f.scales + j));
-      sum = hn::MulAdd(sum, scale, hn::LoadU(d, e.biases + j));
-      if (e.addend != nullptr)
-        sum = hn::Add(sum,
-                      load(reinterpret_cast<const float*>(e.addend + row * f.out_stride) + j, f.columns - j));
-      store(clamp(sum, low, high), out + j, f.columns - j);
+      if (addend != nullptr)
+        for_each_sum(results, [&](Vector& sum, size_t /*i*/, size_t j)
+                                  HWY_ATTR { sum = hn::Add(sum, hn::LoadU(d, addend + j * kLanes)); });
+      if (clamps)
+        for_each_sum(results,
+                     [&](Vector& sum, size_t /*i*/, size_t /*j*/) HWY_ATTR { sum = clamp(sum, low, high); });
+      for_each_sum(results, [&](Vector sum, size_t /*i*/, size_t j)
+                                HWY_ATTR { hn::StoreU(sum, d, out + j * kLanes); });
     }
   }
 }

@@ -109,12 +109,17 @@ HWY_NOINLINE void multiply_tiles(Strip& strip, size_t count) {
       for (size_t i = 0; i < kRows; ++i) factors[i] = hn::LoadU(d, a + i * a_stride);
       for_each_constant(
           std::make_index_sequence<kUnrolledTerms>(), [&](auto lane) __attribute__((always_inline)) {
+            // As far ahead of their use as the registers allow, for the cores that run in order.
+            constexpr size_t kAhead = kRows < kTileRows ? kVectors : 1;
+            Vector terms[kVectors];
+#pragma GCC unroll 8
+            for (size_t j = 0; j < kAhead; ++j) terms[j] = load_weights(weights + place(j));
 #pragma GCC unroll 8
             for (size_t j = 0; j < kVectors; ++j) {
-              const Vector terms = load_weights(weights + place(j));
+              if (j + kAhead < kVectors) terms[j + kAhead] = load_weights(weights + place(j + kAhead));
 #pragma GCC unroll 6
               for (size_t i = 0; i < kRows; ++i)
-                math::accumulate_lane<decltype(lane)::value>(sums[i][j], terms, factors[i]);
+                math::accumulate_lane<decltype(lane)::value>(sums[i][j], terms[j], factors[i]);
             }
             weights += kPanel;
           });

@@ -20,7 +20,8 @@ bool is_indifferent(const Graph& graph, const Uses& uses, const Node& node) {
                            "aten::upsample_nearest2d.vec_out", "aten::upsample_bilinear2d.vec_out",
                            "aten::pixel_shuffle.out", "aten::mean.out", "aten::avg_pool2d.out",
                            "aten::_adaptive_avg_pool2d.out", "aten::sym_size.int", "aten::_to_copy.out",
-                           "wick::integer_max_pool2d.out", "wick::integer_avg_pool2d.out"}));
+                           "wick::integer_max_pool2d.out", "wick::integer_avg_pool2d.out",
+                           "wick::integer_table.out"}));
 }
 
 }  // namespace

@@ -137,3 +137,14 @@ def mean(x, dims, keepdim, scale):
 for dims, keepdim in (([-1, -2], True), ([1], False), ([0, 1, 2, 3], False)):
     check("mean", mean, levels(2, 3, 3, 2), -9, dims, keepdim, 1.37131, *WHOLE)
 refuses("mean", "neighbouring", levels(1, 1, 1), 0, [0, 2], False, 1.0, *WHOLE)
+
+
+def look_up(x, table):
+    return table[x.view(UINT8).long()]
+
+
+for source, result in ((INT8, INT8), (UINT8, INT8), (INT8, UINT8)):
+    case(
+        "wick::integer_table.out", levels(3, 2, 7, dtype=source), levels(256, dtype=result), reference=look_up
+    )
+refuses("table", "table has shape [255]", levels(1), levels(255), rank=1)
