@@ -104,6 +104,7 @@ std::vector<Pass> passes_for(const Target& target) {
       {target.fuses_integers, {"raise_dynamic_layers", raise_dynamic_layers}},
       {target.fuses_integers, {"drop_dead_code", drop_dead_code}},
       {fuses || has_plain_layers, {"fuse_attention", fuse_attention}},
+      {fuses, {"fuse_cells", fuse_cells}},
       {fuses, {"fuse_layers", fuse_layers}},
       {fuses && target.packs_ahead, {"pack_ahead", pack_ahead}},
       {host, {"delegate_to_xnnpack", delegate_to_xnnpack}},

@@ -1,4 +1,6 @@
 WICK_OP(kFusedConv2dBiasOut)
+WICK_OP(kFusedGruCellOut)
 WICK_OP(kFusedLinearBiasOut)
 WICK_OP(kFusedLinearDynamicOut)
+WICK_OP(kFusedLstmCellOut)
 WICK_OP(kFusedSeparableBiasOut)

@@ -172,12 +172,12 @@ bool WinogradConvolution::pays(const Context& ctx, const dot::Layer& conv) {
       conv.kernel.weights != dot::Element::Float32 || conv.in.channels % kPanel != 0) {
     return false;
   }
-  // In multiply-adds of a panel's row, for each input channel and panel.
+  // In multiply-adds of a panel's row. The transforms are of 16 channels, and the sum is for one input and panel.
   constexpr uint64_t kFilterTransform = 110;
-  constexpr uint64_t kPatchTransform = 280;
+  constexpr uint64_t kPatchTransform = 400;
   constexpr uint64_t kTileTransform = 280;
   const uint64_t per_tile =
-      kPlaces + kPatchTransform / divide_up(conv.out.channels, kPanel) + kTileTransform / conv.in.channels;
+      kPlaces + kPatchTransform / round_up(conv.out.channels, kPanel) + kTileTransform / conv.in.channels;
   return kFilterTransform + per_tile * conv.out.count * tiles_of(conv.out) <
          uint64_t{9} * conv.out.count * conv.out.pixels();
 }

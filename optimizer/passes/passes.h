@@ -48,6 +48,9 @@ PassFunction widen_convolutions;
 /// Turns two batched products with a softmax between them into wick::fused_attention.
 PassFunction fuse_attention;
 
+/// Turns the gates of each step of an LSTM or a GRU into one operator.
+PassFunction fuse_cells;
+
 /// Turns linear layers and convolutions, with their residuals and activations, into wick's fused operators.
 PassFunction fuse_layers;
 

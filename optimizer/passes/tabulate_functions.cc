@@ -3,6 +3,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "optimizer/ir/conversions.h"
 #include "optimizer/ir/patterns.h"
 #include "optimizer/ir/uses.h"
 #include "optimizer/passes/evaluate.h"
@@ -56,7 +57,8 @@ class Tabulator {
 
   std::optional<Function> sample(Node node) {
     const VarId result = node.sole_result();
-    if (result == kNoVar || !is_position_blind(node) || !uses_.is_pure(node) || uses_.is_mutable(result))
+    if (result == kNoVar || !(converts(node) || is_position_blind(node)) || !uses_.is_pure(node) ||
+        uses_.is_mutable(result))
       return std::nullopt;
     const TensorType type = graph_.type(result);
     Function made{kNoVar, kNoVar, !is_byte(type.dtype)};

@@ -3,6 +3,8 @@
 
 #include <wick/module.h>
 
+#include <gmock/gmock.h>
+
 #include "test/optimizer/comparison.h"
 #include "test/optimizer/net.h"
 
@@ -18,6 +20,26 @@ VarId pointwise(Net& net, VarId x, int channels) {
 VarId depthwise(Net& net, VarId x) {
   const int channels = net.type(x).sizes[1];
   return net.convolution(x, net.weights({channels, 1, 3, 3}), 1, 1, channels);
+}
+VarId times(Net& net, VarId a, VarId b) { return net.apply("aten::mul.out", {tensor(a), tensor(b)}); }
+VarId gru_step(Net& net, VarId hidden) {
+  const auto gates = [&] {
+    const VarId all = net.linear(hidden, net.weights({12, 4}));
+    Argument parts =
+        Argument::list(Kind::TensorList, {net.result({2, 4}), net.result({2, 4}), net.result({2, 4})});
+    parts.access = opt::Access::Write;
+    net.call("aten::split_with_sizes_copy.out", {tensor(all), ints({4, 4, 4}), integer(1), parts});
+    return parts.members;
+  };
+  const std::vector<Argument> x = gates();
+  const std::vector<Argument> h = gates();
+  const auto gate = [&](size_t i) {
+    return net.apply("aten::sigmoid.out", {tensor(sum(net, h[i].var, x[i].var))});
+  };
+  const VarId fresh =
+      net.apply("aten::tanh.out", {tensor(sum(net, x[2].var, times(net, h[2].var, gate(0))))});
+  const VarId change = net.apply("aten::sub.out", {tensor(hidden), tensor(fresh), integer(1)});
+  return sum(net, times(net, change, gate(1)), fresh);
 }
 VarId product(Net& net, VarId a, VarId b) { return net.apply("aten::bmm.out", {tensor(a), tensor(b)}); }
 VarId softmax(Net& net, VarId x, int dim = -1) {
@@ -35,6 +57,11 @@ TEST(Fusion, FindsTheExportersPatternsInPlainAndDelegatedFiles) {
     EXPECT_EQ(Optimized(read_fixture(name), fused()).outline(), "fused_separable mean fused_conv2d mul")
         << name;
   EXPECT_EQ(Optimized(read_fixture("linear_4bit_xnnpack.pte"), fused()).outline(), "fused_linear_dynamic");
+  for (const char* name : {"lstm_portable.pte", "lstm_xnnpack.pte"}) {
+    EXPECT_THAT(Optimized(read_fixture(name), fused()).outline(),
+                testing::AllOf(testing::HasSubstr("fused_linear fused_lstm_cell"),
+                               testing::Not(testing::HasSubstr("sigmoid"))));
+  }
   const struct {
     const char* name;
     size_t attentions;
@@ -120,6 +147,36 @@ TEST(Fusion, TakesOnlyWhatNothingElseNeeds) {
          return n.apply("aten::tanh.out",
                         {tensor(n.relu(sum(n, sum(n, y, n.weights({3})), n.view(x, {1, 2, 3}))))});
        }},
+      {"fused_conv2d",
+       {1, 3, 4, 4},
+       [](Net& n, VarId x) {
+         const VarId scaled =
+             times(n, sum(n, pointwise(n, x, 3), n.weights({3, 1, 1})), n.weights({1, 3, 1, 1}));
+         return sum(n, sum(n, scaled, n.weights({1})), x);
+       }},
+      {"fused_linear",
+       {2, 3},
+       [](Net& n, VarId x) {
+         return times(n, n.weights({4}), n.view(n.linear(x, n.weights({4, 3})), {1, 2, 4}));
+       }},
+      {"fused_conv2d mul",
+       {1, 3, 4, 3},
+       [](Net& n, VarId x) { return times(n, pointwise(n, x, 3), n.weights({3})); }},
+      {"fused_conv2d",
+       {1, 3, 4, 4},
+       [](Net& n, VarId x) {
+         const VarId y = n.convolution(x, n.weights({3, 5, 3, 3}), 2, 1, 1, true);
+         const VarId is_positive = n.apply("aten::gt.Scalar_out", {tensor(y), integer(0)}, DType::Bool);
+         return n.apply("aten::where.self_out",
+                        {tensor(is_positive), tensor(y), tensor(times(n, n.weights({1, 5, 1, 1}), y))});
+       }},
+      {"fused_conv2d",
+       {1, 4, 4, 4},
+       [](Net& n, VarId x) {
+         return n.apply("aten::leaky_relu.out",
+                        {tensor(n.convolution(x, n.weights({8, 2, 3, 3}), 1, 1, 2)), real(0.1)});
+       }},
+      {"fused_linear fused_linear fused_gru_cell", {2, 4}, gru_step},
       // The layer must read the state before it changes.
       {"fused_linear copy_ add",
        {2, 3},

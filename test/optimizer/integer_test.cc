@@ -80,7 +80,7 @@ TEST(IntegerKernels, AreWithinOneStepOfTheFloatOnes) {
            y = net.apply("aten::constant_pad_nd.out", {tensor(y), ints({1, 2}), real(0)});
            return net.apply("aten::hardtanh.out", {tensor(y), real(-0.3), real(0.6)});
          }},
-        {"dequantize_per_tensor add quantize_per_tensor",
+        {"integer_table",
          [&](Net& net, VarId x) {
            return net.apply("aten::add.out", {tensor(x), tensor(x), integer(2)});
          }},

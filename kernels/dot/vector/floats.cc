@@ -89,13 +89,19 @@ HWY_NOINLINE void multiply_tiles(Strip& strip, size_t count) {
 
   for (size_t tile = 0; tile < count; ++tile) {
     Vector sums[kRows][kVectors];
+    // Too few sums cannot hide the latency of a multiply-add, so every other term then has a sum of its own.
+    constexpr bool kSplits = kRows * kVectors < 8;
+    Vector odd_sums[kRows][kVectors];
+    if (kSplits)
+      for_each_sum(odd_sums,
+                   [](Vector& sum, size_t /*i*/, size_t /*j*/) HWY_ATTR { sum = hn::Set(d, -0.0F); });
     const auto* weights = reinterpret_cast<const Weight*>(strip.weights + tile * strip.steps.weights);
-    const auto add_term = [&](const float* a) HWY_ATTR __attribute__((always_inline)) {
+    const auto add_term = [&](auto& to, const float* a) HWY_ATTR __attribute__((always_inline)) {
       Vector terms[kVectors];
 #pragma GCC unroll 8
       for (size_t j = 0; j < kVectors; ++j) terms[j] = load_weights(weights + place(j));
       Vector factor = hn::Undefined(d);
-      for_each_sum(sums, [&](Vector& sum, size_t i, size_t j) HWY_ATTR {
+      for_each_sum(to, [&](Vector& sum, size_t i, size_t j) HWY_ATTR {
         if (j == 0) factor = hn::Set(d, a[i * a_stride]);
         math::accumulate(sum, factor, terms[j]);
       });
@@ -119,13 +125,17 @@ HWY_NOINLINE void multiply_tiles(Strip& strip, size_t count) {
               if (j + kAhead < kVectors) terms[j + kAhead] = load_weights(weights + place(j + kAhead));
 #pragma GCC unroll 6
               for (size_t i = 0; i < kRows; ++i)
-                math::accumulate_lane<decltype(lane)::value>(sums[i][j], terms[j], factors[i]);
+                math::accumulate_lane<decltype(lane)::value>(
+                    (kSplits && lane % 2 == 1 ? odd_sums : sums)[i][j], terms[j], factors[i]);
             }
             weights += kPanel;
           });
 #else
-#pragma GCC unroll 4
-      for (size_t term = 0; term < kUnrolledTerms; ++term) add_term(a + term);
+#pragma GCC unroll 2
+      for (size_t term = 0; term < kUnrolledTerms; term += 2) {
+        add_term(sums, a + term);
+        add_term(kSplits ? odd_sums : sums, a + term + 1);
+      }
 #endif
     };
 
@@ -142,8 +152,11 @@ HWY_NOINLINE void multiply_tiles(Strip& strip, size_t count) {
         add_terms(a);
       }
 #pragma GCC unroll 1
-      for (; a != end; ++a) add_term(a);
+      for (; a != end; ++a) add_term(sums, a);
     }
+    if (kSplits)
+      for_each_sum(sums,
+                   [&](Vector& sum, size_t i, size_t j) HWY_ATTR { sum = hn::Add(sum, odd_sums[i][j]); });
 
     const size_t stride = p.c.stride / sizeof(float);
     uint8_t* c = strip.c + tile * strip.steps.c;
@@ -219,7 +232,7 @@ void multiply_columns(const Product& p, size_t weight_bytes, size_t column, size
               std::min(divide_up(wanted_bytes, prefetches), kCacheLine),
               has_next ? wanted_bytes : p.panel_stride};
 
-  // Too few sums cannot hide the latency of a multiply-add, so the last two tiles share their rows evenly.
+  // A tile of few rows is slow, so the last two share theirs evenly.
   const size_t whole = p.rows % kTileRows == 0 ? tiles : tiles - std::min<size_t>(tiles, 2);
   const size_t rest = p.rows - whole * kTileRows;
   const size_t last = rest > kTileRows ? rest / 2 : rest;

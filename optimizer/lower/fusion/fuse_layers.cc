@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <map>
 #include <tuple>
 #include <unordered_map>
 
 #include "kernels/core/half.h"
+#include "kernels/core/strided_copy.h"
 #include "optimizer/lower/fusion/layer.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/views.h"
@@ -13,18 +15,41 @@ namespace {
 // Gives layers their constants as the fused operators take them, each made once.
 class Constants {
  public:
-  explicit Constants(Graph& graph) : graph_(graph) {}
+  Constants(Graph& graph, Workshop& workshop) : graph_(graph), workshop_(workshop) {}
 
-  void provide(Layer& layer) {
+  Status provide(Layer& layer) {
     Stage& stage = layer.last;
+    if (!layer.gains.empty()) WICK_TRY(scale(stage.weights, layer.is_by_columns ? 1 : 0, layer.gains));
+    if (!layer.shifts.empty())
+      stage.bias = graph_.add_constant(TensorType::in_c_order(DType::Float32, {stage.channels}),
+                                       Data::copy(layer.shifts));
     if (layer.is_by_columns) stage.weights = transposed(stage.weights);
     if (layer.is_depthwise) stage.weights = in_floats(stage.weights, graph_.type(stage.weights).sizes);
     if (stage.bias != kNoVar) stage.bias = in_floats(stage.bias, {stage.channels});
     if (layer.slopes != kNoVar) layer.slopes = in_floats(layer.slopes, {stage.channels});
     if (layer.slope) layer.slopes = repeated(*layer.slope, stage.channels);
+    return Status::Ok;
   }
 
  private:
+  Status scale(VarId& weights, size_t dim, const std::vector<float>& gains) {
+    const TensorType type = graph_.type(weights);
+    Data scaled;
+    WICK_TRY(workshop_.allocate(type, scaled));
+    const auto run =
+        std::max<size_t>(static_cast<size_t>(dense_strides(type.shape(), type.dim_order.data())[dim]), 1);
+    const float* from = graph_.vars[weights].elements<float>().data();
+    auto* to = static_cast<float*>(Workshop::writable(scaled));
+    for (size_t first = 0; first < type.numel(); first += run) {
+      const float gain = gains[first / run % gains.size()];
+      std::transform(from + first, from + first + run, to + first,
+                     [gain](float weight) { return weight * gain; });
+    }
+    workshop_.done_reading(graph_.vars[weights], false);
+    weights = graph_.add_constant(type, std::move(scaled));
+    return Status::Ok;
+  }
+
   VarId same_bytes_as(VarId id, TensorType type) {
     const Data data = graph_.vars[id].data;
     return graph_.add_constant(std::move(type), {data.blob, {}, data.owner});
@@ -58,6 +83,7 @@ class Constants {
   }
 
   Graph& graph_;
+  Workshop& workshop_;
   std::unordered_map<VarId, VarId> transposes_;
   std::map<std::pair<VarId, std::vector<int32_t>>, VarId> floats_;
   std::map<std::pair<uint32_t, int32_t>, VarId> repeats_;
@@ -179,8 +205,8 @@ Status fuse_layers(Graph& graph, Workshop& workshop) {
   const Matcher matcher(graph);
   std::vector<Layer> layers = find_layers(matcher);
   WICK_TRY(workshop.check_room(bytes_to_pack(graph, layers)));
-  Constants constants(graph);
-  for (Layer& layer : layers) constants.provide(layer);
+  Constants constants(graph, workshop);
+  for (Layer& layer : layers) WICK_TRY(constants.provide(layer));
   replace_nodes(graph, LayerFuser(graph, matcher, layers).run());
   return drop_dead_code(graph, workshop);
 }

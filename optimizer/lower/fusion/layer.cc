@@ -1,9 +1,11 @@
 #include "optimizer/lower/fusion/layer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <unordered_set>
 
+#include "kernels/core/compute.h"
 #include "kernels/layers/images.h"
 #include "optimizer/ir/encodings.h"
 #include "optimizer/ir/patterns.h"
@@ -140,7 +142,7 @@ class LayerFinder {
            in.numel() > 0;
   }
 
-  // The order is that of the fused operators: bias, residual, clamp, and curve or slopes.
+  // The order is that of the fused operators: constants, residual, clamp, and curve or slopes.
   void extend(Layer& layer) {
     const Node* view = nullptr;
     bool is_activated = false;
@@ -153,7 +155,8 @@ class LayerFinder {
         view = next;
         result = next->sole_result();
         continue;
-      } else if (next == nullptr || is_activated || !take_sum(layer, *next, result, view)) {
+      } else if (next == nullptr || is_activated ||
+                 !(take_constant(layer, *next, result) || take_residual(layer, *next, result, view))) {
         return;
       }
       layer.end = next;
@@ -209,23 +212,69 @@ class LayerFinder {
                                   ends_in_channels(result, layer));
   }
 
-  bool take_sum(Layer& layer, const Node& sum, VarId result, const Node* view) {
-    if (!is_plain_sum(sum) || layer.is_depthwise || !m_.are_alike(result, sum.sole_result()) ||
-        !can_end_at(sum, layer) || sums_.count(&sum) > 0) {
+  // One number for each channel. Empty if the operand is anything else.
+  std::vector<float> by_channel(const Argument& operand, const Layer& layer, VarId result) const {
+    const auto channels = static_cast<size_t>(layer.last.channels);
+    if (const std::optional<double> number = m_.number_in(operand))
+      return std::vector(channels, scalar_as<float>(*number));
+    const bool fits = operand.kind == Kind::Tensor &&
+                      is_by_channel(operand.var, layer.last.channels, layer.is_linear() ? 0 : 2) &&
+                      (!layer.is_linear() || ends_in_channels(result, layer));
+    return fits ? floats_of(var(operand.var)) : std::vector<float>();
+  }
+
+  // Scaled weights are a copy, and none of them may overflow or become denormal for it.
+  bool can_scale(const Layer& layer, const std::vector<float>& gains) const {
+    const Var& weights = var(layer.last.weights);
+    const auto is_modest = [](float x) {
+      return x == 0 || (std::abs(x) >= 0x1p-30F && std::abs(x) <= 0x1p30F);
+    };
+    const auto is_small = [](float x) { return std::abs(x) <= 0x1p90F; };
+    return layer.kind != Layer::Kind::DynamicDot && !layer.is_transposed &&
+           weights.type.dtype == DType::Float32 && m_.uses().read_count(layer.last.weights) == 1 &&
+           std::all_of(gains.begin(), gains.end(), is_modest) &&
+           std::all_of(weights.elements<float>().begin(), weights.elements<float>().end(), is_small);
+  }
+
+  // A sum or a product with a constant for each channel, such as a frozen batch norm or a layer scale.
+  bool take_constant(Layer& layer, const Node& node, VarId result) const {
+    const bool scales = is_one_of(node, {"aten::mul.out", "aten::mul.Scalar_out"});
+    if ((!scales && !is_plain_sum(node)) || layer.residual != kNoVar ||
+        !m_.are_alike(result, node.sole_result()) || !can_end_at(node, layer))
+      return false;
+    const std::vector<float> numbers =
+        by_channel(node.args[node.args[0].var == result ? 1 : 0], layer, result);
+    if (numbers.empty()) return false;
+    std::vector<float> gains = layer.gains;
+    std::vector<float> shifts =
+        layer.shifts.empty() && layer.last.bias != kNoVar ? floats_of(var(layer.last.bias)) : layer.shifts;
+    shifts.resize(numbers.size());
+    if (scales) gains.resize(numbers.size(), 1);
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      shifts[i] = scales ? shifts[i] * numbers[i] : shifts[i] + numbers[i];
+      if (scales) gains[i] *= numbers[i];
+    }
+    if (scales && !can_scale(layer, gains)) return false;
+    layer.gains = std::move(gains);
+    layer.shifts = std::move(shifts);
+    return true;
+  }
+
+  bool take_residual(Layer& layer, const Node& sum, VarId result, const Node* view) {
+    if (!is_plain_sum(sum) || layer.is_depthwise || layer.residual != kNoVar ||
+        !m_.are_alike(result, sum.sole_result()) || !can_end_at(sum, layer) || sums_.count(&sum) > 0) {
       return false;
     }
     const VarId other = sum.args[sum.args[0].var == result ? 1 : 0].var;
-    const bool is_linear = layer.is_linear();
-    if (is_linear && layer.last.bias == kNoVar && is_by_channel(other, layer.last.channels) &&
-        ends_in_channels(result, layer) && layer.last.channels > 1) {
-      layer.last.bias = other;
-    } else if (layer.residual == kNoVar && m_.are_alike(result, other) && can_add_residual(layer, result) &&
-               (!is_linear || m_.type(other).is_contiguous())) {
-      layer.residual = other;
-      if (m_.type(result).dynamic) layer.view_at_sum = view;
-    } else {
+    const TensorType& type = m_.type(other);
+    // It may lack leading dimensions of size 1, as in a recurrent layer.
+    const bool is_as_large =
+        m_.are_alike(result, other) || (type.dtype == DType::Float32 && !type.dynamic &&
+                                        !m_.type(result).dynamic && type.numel() == m_.type(result).numel());
+    if (!is_as_large || !can_add_residual(layer, result) || (layer.is_linear() && !type.is_contiguous()))
       return false;
-    }
+    layer.residual = other;
+    if (m_.type(result).dynamic) layer.view_at_sum = view;
     sums_.insert(&sum);
     return true;
   }

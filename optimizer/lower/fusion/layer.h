@@ -15,6 +15,9 @@ struct Layer : FusedLayer {
   bool is_depthwise = false;
   /// The slope of a leaky ReLU.
   std::optional<float> slope;
+  /// For each channel, if constants that follow the layer are to be folded in: a factor for the weights, and
+  /// the bias in place of the layer's.
+  std::vector<float> gains, shifts;
 
   const Node* first = nullptr;  ///< The node that reads the input.
   const Node* product = nullptr;

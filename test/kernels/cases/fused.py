@@ -408,3 +408,29 @@ for of_keys, of_queries, message in (
 ):
     arguments = (None, of_keys, of_queries, 1.0, True, IN_ORDER)
     case(CAUSAL, *operands, *arguments, out=empty(1, 1, 1, 1), fails=message, torch_accepts=True)
+
+
+def lstm_cell(gates, cell):
+    """With weights that pass the gates through."""
+    size, rows = cell.size(-1), cell.numel() // cell.size(-1)
+    state = (torch.zeros(rows, size), cell.view(rows, size))
+    results = torch.lstm_cell(gates.view(rows, -1), state, torch.eye(4 * size), torch.zeros(4 * size, size))
+    return tuple(result.view(*gates.shape[:-1], size) for result in results)
+
+
+def gru_cell(input_gates, hidden_gates, hidden):
+    """For one row, whose second gates can be a bias."""
+    size = hidden.size(-1)
+    weights = (
+        torch.eye(3 * size),
+        torch.zeros(3 * size, size),
+        torch.zeros(3 * size),
+        hidden_gates.flatten(),
+    )
+    return torch.gru_cell(input_gates, hidden, *weights).view(*hidden_gates.shape[:-1], size)
+
+
+for rows, size in (((1, 3), 5), ((1,), 130)):
+    check(lstm_cell, eighths(*rows, 4 * size), eighths(rows[-1], size))
+    check(gru_cell, eighths(1, 3 * size), eighths(1, 1, 3 * size), eighths(1, size))
+refuses(gru_cell, "not 3 for each element", eighths(1, 6), eighths(1, 7), eighths(1, 2), rank=2)
