@@ -5,6 +5,7 @@ include(CMakeDependentOption)
 option(WICK_CORE_ONLY "Build only wick::core, which needs no heap and no OS" OFF)
 option(WICK_MESSAGES "Give each error a message; without, a failure is only a Status" ON)
 option(WICK_TRACING "Let a Tracer watch a method, as profiles and ETDumps need" ON)
+option(WICK_XNNPACK "Build XNNPACK in; without it, delegated files run on wick's own kernels" ON)
 option(WICK_WERROR "Treat warnings in wick's own code as errors" OFF)
 set(WICK_SANITIZE "" CACHE STRING "Sanitizers for wick's own code, such as address,undefined")
 cmake_dependent_option(WICK_BUILD_TOOLS "Build the wick command and the examples"

@@ -1,5 +1,6 @@
 #include "optimizer/target.h"
 
+#include "backends/xnnpack/built_in.h"
 #include "kernels/dot/kernel.h"
 #include "kernels/simd/fast_loops.h"
 
@@ -8,12 +9,15 @@ namespace wick::opt {
 Target Target::any_host() {
   Target target;
   target.trust = xnn::Trust::IntegerWeights;  // A load on a CPU that allows less lifts those layers.
+  target.has_xnnpack = xnn::is_built_in();
   target.fuses_floats = target.fuses_integers = target.packs_ahead = true;
   return target;
 }
 
 Target Target::this_host() {
   Target target = any_host();
+  target.packs_ahead = false;
+  if (!target.has_xnnpack) return target;
   const bool has_vectors = fast_loops() != nullptr;
 #ifdef __ARM_NEON
   target.trust = xnn::Trust::Layers;
@@ -23,7 +27,6 @@ Target Target::this_host() {
 #endif
   target.fuses_integers =
       target.fuses_floats && dot::fast_kernel(fast_loops(), dot::Element::Int8) != nullptr;
-  target.packs_ahead = false;
   return target;
 }
 
@@ -42,7 +45,8 @@ Target Target::executorch(bool has_xnnpack) {
 
 Target Target::unfused() const {
   Target target = *this;
-  target.fuses_floats = target.fuses_integers = false;
+  target.fuses_floats = false;
+  target.fuses_integers = !has_xnnpack;
   return target;
 }
 

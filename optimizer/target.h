@@ -6,11 +6,13 @@
 namespace wick::opt {
 
 struct Target {
-  /// A host, which has XNNPACK, caches, and memory to spare for weights that make a run faster.
+  /// A host, which has caches, and memory to spare for weights that make a run faster.
   bool is_host = true;
   /// False if ExecuTorch's runtime is to run the program. It lacks wick's operators, and its kernels are
   /// slow.
   bool has_wick = true;
+  /// False if every node of a delegate is to be lifted, and none delegated.
+  bool has_xnnpack = true;
   /// Only the nodes that are exact at this level run on XNNPACK. The others are lifted out of exported
   /// delegates.
   xnn::Trust trust = xnn::Trust::Everything;
@@ -31,7 +33,7 @@ struct Target {
   static Target firmware();
   static Target executorch(bool has_xnnpack = true);
 
-  /// The same, with no fused layers.
+  /// The same, with no layers whose weights have to be packed.
   Target unfused() const;
 };
 

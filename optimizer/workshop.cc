@@ -3,7 +3,7 @@
 #include <cstring>
 #include <new>
 
-#include "backends/xnnpack/run/blocks.h"
+#include "runtime/huge_pages.h"
 #include "runtime/limit_checks.h"
 
 namespace wick::opt {
@@ -27,7 +27,7 @@ Status Workshop::allocate(uint64_t bytes, Data& data) {
                      : nullptr;
   WICK_CHECK(*this, memory != nullptr, OutOfMemory, "there is no memory for {} bytes of rewritten weights",
              bytes);
-  xnn::ask_for_huge_pages(memory, static_cast<size_t>(bytes));
+  ask_for_huge_pages(memory, static_cast<size_t>(bytes));
   std::memset(static_cast<uint8_t*>(memory) + bytes, 0, kOverreadBytes);
   *allocated_ += bytes;
   const auto release = [allocated = allocated_, bytes](void* block) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/xnnpack/built_in.h"
 #include "optimizer/emit/saved_flags.h"
 #include "optimizer/import/decode.h"
 #include "optimizer/import/format_1.h"
@@ -12,13 +13,15 @@
 namespace wick {
 namespace {
 
+bool runs_delegates(const Program& program) { return xnn::is_built_in() && opt::keeps_delegates(program); }
+
 opt::Options options_for_load(const ModelFiles& files, uint64_t memory_limit) {
   opt::Options options;
   options.data_files = files.data_files();
   options.custom_operators = files.custom_operators();
   options.limits = files.limits();
   options.memory_limit = memory_limit;
-  options.target = opt::keeps_delegates(files.program()) ? opt::Target::xnnpack() : opt::Target::this_host();
+  options.target = runs_delegates(files.program()) ? opt::Target::xnnpack() : opt::Target::this_host();
   options.skips_single_delegate = true;
   options.verify_each_pass = false;
   options.on_weights_read = [&files](Bytes weights) { files.drop_pages(weights); };
@@ -29,7 +32,7 @@ opt::Options options_for_load(const ModelFiles& files, uint64_t memory_limit) {
 // not exact or not fastest on this CPU.
 bool is_finished(const Program& saved, MethodInfo method, const opt::Options& options) {
   if (opt::has_format_1_layers(ProgramInternals::root(method))) return false;
-  if (opt::keeps_delegates(saved) || (!has_delegates(method) && options.data_files.empty())) return true;
+  if (runs_delegates(saved) || (!has_delegates(method) && options.data_files.empty())) return true;
   opt::Graph graph;
   Diagnostic ignored;
   if (opt::decode(saved, method, {}, options.custom_operators, graph, ignored) != Status::Ok) return true;
@@ -59,7 +62,7 @@ Status optimize_for_load(const ModelFiles& files, MethodInfo method, uint64_t me
 Status inline_for_load(const ModelFiles& files, MethodInfo method, uint64_t memory_limit, bool lifts_payloads,
                        opt::Graph& graph, Diagnostic& diag) {
   opt::Options options = options_for_load(files, memory_limit);
-  options.target = lifts_payloads ? options.target.unfused() : opt::Target::xnnpack();
+  options.target = lifts_payloads || !xnn::is_built_in() ? options.target.unfused() : opt::Target::xnnpack();
   opt::Workshop workshop(options, diag);
   return opt::inline_delegates(files.program(), method, workshop, graph);
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "backends/xnnpack/run/blocks.h"
 #include "kernels/core/blocks.h"
 #include "kernels/simd/fast_loops.h"
+#include "runtime/huge_pages.h"
 #include "runtime/limit_checks.h"
 
 namespace wick {
@@ -63,10 +63,10 @@ void MethodPacks::fill_waiting() {
   for (const Job& job : jobs) {
     last_reader[job.request.source.data()] = &job;
     const Span<uint8_t> bytes = job.entry->bytes;
-    if (bytes.data() != run.end()) xnn::ask_for_huge_pages(run.data(), run.size());
+    if (bytes.data() != run.end()) ask_for_huge_pages(run.data(), run.size());
     run = bytes.data() == run.end() ? Span<uint8_t>(run.data(), run.size() + bytes.size()) : bytes;
   }
-  xnn::ask_for_huge_pages(run.data(), run.size());
+  ask_for_huge_pages(run.data(), run.size());
 
   Diagnostic unused;
   const Context ctx(unused, nullptr, nullptr, fast_loops());

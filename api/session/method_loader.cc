@@ -5,6 +5,7 @@
 #include <wick/backend.h>
 
 #include "api/model/load_graphs.h"
+#include "backends/xnnpack/built_in.h"
 #include "kernels/simd/fast_loops.h"
 #include "optimizer/import/decode.h"
 #include "optimizer/import/format_1.h"
@@ -28,7 +29,8 @@ class MethodLoader {
     // Even a method that cannot be optimized is to give PyTorch's result.
     const bool needs_inlining =
         has_graphs_without_backend() || opt::has_format_1_layers(ProgramInternals::root(info_));
-    if (method_ == nullptr && (needs_inlining || (!left_because_.empty() && has_delegates(info_)))) {
+    const bool lifts_payloads = has_delegates(info_) && (!left_because_.empty() || !xnn::is_built_in());
+    if (method_ == nullptr && (needs_inlining || lifts_payloads)) {
       const Status status = load_inlined();
       if (needs_inlining) WICK_TRY(status);
     }

@@ -12,6 +12,7 @@
 #include <wick/xnnpack.h>
 
 #include "api/reserved_memory.h"
+#include "backends/xnnpack/built_in.h"
 #include "cli/sizing.h"
 #include "kernels/simd/fast_loops.h"
 #include "runtime/execute/method_state.h"
@@ -132,7 +133,8 @@ Status measure_memory(const Program& program, MethodConfig config, PlanReport& p
   config.packs = &packs;
   WICK_TRY(measure_kernels(program, info.name(), config, memory, diag));
   if (footprint.delegates == 0) memory.delegate_bytes = 0;
-  if (footprint.delegates == 0 || plan.delegate_bytes_for_shapes > kMostBytesToMeasure) return Status::Ok;
+  if (footprint.delegates == 0 || !xnn::is_built_in() || plan.delegate_bytes_for_shapes > kMostBytesToMeasure)
+    return Status::Ok;
   return measure_delegates(program, info.name(), config, memory, diag);
 }
 

@@ -102,17 +102,21 @@ Node dequantize_call(const Graph& graph, VarId integers, const Encoding& encodin
        of_dtype(graph.type(integers).dtype), Argument(), written(reals)});
 }
 
-std::vector<Node> rounding_calls(const RowRounding& tensors) {
+std::vector<Node> rounding_calls(const RoundingTensors& tensors, Scales by) {
   const Argument reals = Argument::tensor(tensors.reals);
   const Argument scales = Argument::tensor(tensors.scales);
   const Argument zero_points = Argument::tensor(tensors.zero_points);
   const Argument low = Argument::of_int(INT8_MIN);
   const Argument high = Argument::of_int(INT8_MAX);
   const Argument int8 = of_dtype(DType::Int8);
-  return {Node::call(kChooseForRows, {reals, int8, written(tensors.scales), written(tensors.zero_points)}),
-          Node::call(name_of(Direction::Quantize, Scales::Row),
+  const Argument least_scale = Argument::of(Value::of_double(FLT_EPSILON));
+  std::vector choice =
+      by == Scales::Row ? std::vector{reals, int8} : std::vector{reals, low, high, least_scale, int8};
+  choice.insert(choice.end(), {written(tensors.scales), written(tensors.zero_points)});
+  return {Node::call(by == Scales::Row ? kChooseForRows : kChooseForTensor, std::move(choice)),
+          Node::call(name_of(Direction::Quantize, by),
                      {reals, scales, zero_points, low, high, int8, written(tensors.integers)}),
-          Node::call(name_of(Direction::Dequantize, Scales::Row),
+          Node::call(name_of(Direction::Dequantize, by),
                      {Argument::tensor(tensors.integers), scales, zero_points, low, high, int8,
                       of_dtype(DType::Float32), written(tensors.rounded)})};
 }

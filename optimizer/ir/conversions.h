@@ -58,12 +58,12 @@ Node dequantize_call(const Graph& graph, VarId integers, const Encoding& encodin
 /// For int8 weights that have a float32 scale for each index along `axis`, and no zero point.
 Node dequantize_call(VarId integers, VarId scales, size_t axis, VarId reals);
 
-/// The tensors of a rounding of each row to int8 steps of its own.
-struct RowRounding {
+/// The tensors of a rounding to int8 steps that are chosen at run time.
+struct RoundingTensors {
   VarId reals, scales, zero_points, integers, rounded;
 };
 
-/// The calls that make all the others from `reals`.
-std::vector<Node> rounding_calls(const RowRounding& tensors);
+/// The calls that make all the others from `reals`, with scales by tensor or by row.
+std::vector<Node> rounding_calls(const RoundingTensors& tensors, Scales by);
 
 }  // namespace wick::opt

@@ -151,4 +151,15 @@ bool runs_in_executorch(const Graph& graph, const Node& node) {
   return node.kind != NodeKind::Attention && is_native(graph, node, Cpu());
 }
 
+Node split_off_bias(Graph& graph, Node& layer) {
+  Node sum = layer;
+  layer.output = graph.add(internal(Type::F32, graph.values[sum.output].shape));
+  sum.kind = NodeKind::Add;
+  sum.inputs = {layer.output, layer.inputs.back()};
+  sum.flags = 0;
+  layer.inputs.pop_back();
+  layer.range = {};
+  return sum;
+}
+
 }  // namespace wick::xnn

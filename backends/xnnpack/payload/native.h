@@ -17,4 +17,8 @@ struct Cpu {
 /// Whether a checked node can be defined with its values' types as they are.
 bool is_native(const Graph& graph, const Node& node, Cpu cpu);
 
+/// Takes the bias and the range off a float layer, and returns the Add that follows it with them. Neither
+/// node is added to the graph. XNNPACK would scale the bias along with quantized weights.
+Node split_off_bias(Graph& graph, Node& layer);
+
 }  // namespace wick::xnn

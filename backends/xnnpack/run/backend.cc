@@ -6,6 +6,7 @@
 
 #include <wick/xnnpack.h>
 
+#include "backends/xnnpack/built_in.h"
 #include "backends/xnnpack/payload/graph.h"
 #include "backends/xnnpack/run/blocks.h"
 #include "backends/xnnpack/run/delegate.h"
@@ -88,6 +89,9 @@ class Session final : public BackendSession {
 constexpr Backend kBackend{"XnnpackBackend", Session::open};
 
 }  // namespace
+
+bool is_built_in() { return true; }
+
 }  // namespace xnn
 
 const Backend& xnnpack_backend() { return xnn::kBackend; }

@@ -1,23 +1,12 @@
 #include "backends/xnnpack/run/blocks.h"
 
-#include <sys/mman.h>
-
-#include <cstdint>
 #include <cstdlib>
 
 #include <xnnpack.h>
 
-namespace wick::xnn {
+#include "runtime/huge_pages.h"
 
-void ask_for_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  constexpr size_t kHugePage = size_t{2} << 20;
-  const size_t skipped = (kHugePage - reinterpret_cast<uintptr_t>(block) % kHugePage) % kHugePage;
-  if (bytes >= skipped + kHugePage) {
-    madvise(static_cast<uint8_t*>(block) + skipped, (bytes - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
-#endif
-}
+namespace wick::xnn {
 
 void* allocate_block(size_t alignment, size_t bytes) {
   void* block = nullptr;

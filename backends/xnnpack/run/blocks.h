@@ -6,9 +6,6 @@ struct xnn_allocator;
 
 namespace wick::xnn {
 
-/// Only for those that lie wholly inside the block, so that it takes no more RAM.
-void ask_for_huge_pages(void* block, size_t bytes);
-
 /// Memory that is about to be written whole, for std::free(); null if there is none. A large block asks
 /// for huge pages, which spare the TLB.
 void* allocate_block(size_t alignment, size_t bytes);

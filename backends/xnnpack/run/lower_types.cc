@@ -135,17 +135,6 @@ class Lowering {
 
 }  // namespace
 
-Node split_off_bias(Graph& graph, Node& layer) {
-  Node sum = layer;
-  layer.output = graph.add(internal(Type::F32, graph.values[sum.output].shape));
-  sum.kind = NodeKind::Add;
-  sum.inputs = {layer.output, layer.inputs.back()};
-  sum.flags = 0;
-  layer.inputs.pop_back();
-  layer.range = {};
-  return sum;
-}
-
 Status lower_types(Graph& graph, Cpu cpu, Budget& budget, Diagnostic& diag) {
   Lowering lowering(graph, cpu, budget, diag);
   for (Node& node : std::exchange(graph.nodes, {})) {

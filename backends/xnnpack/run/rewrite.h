@@ -17,10 +17,6 @@ Status rewrite(Graph& graph, Cpu cpu, Budget& budget, Diagnostic& diag);
 /// One step of rewrite(): afterwards every node is native.
 Status lower_types(Graph& graph, Cpu cpu, Budget& budget, Diagnostic& diag);
 
-/// Takes the bias and the range off a float layer, and returns the Add that follows it with them. Neither
-/// node is added to the graph. XNNPACK would scale the bias along with quantized weights.
-Node split_off_bias(Graph& graph, Node& layer);
-
 /// Whether the graph has, at these shapes, what XNNPACK cannot take: an empty value, an argmax
 /// of one pixel, an image that is too small for its padding, or computed weights that end within a tile.
 bool needs_specializing(const Graph& graph, const std::vector<Shape>& shapes, Cpu cpu);

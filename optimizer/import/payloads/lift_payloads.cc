@@ -61,7 +61,7 @@ bool lift_payloads(const Program& program, Workshop& workshop, Graph& graph) {
   PayloadConstants constants;
   constants.bytes_left = std::min(options.limits.delegate_bytes, options.limits.optimizer_bytes);
   constants.are_exported = format_version_of(program) == 0;
-  constants.keeps_integers = options.target.fuses_integers;
+  constants.keeps_integers = options.target.fuses_integers && graph.is_lifted;
   Inliner inliner(graph);
   // Any number of calls can name one payload, so it is read once.
   std::map<std::pair<const void*, size_t>, std::optional<xnn::Graph>> payloads;
@@ -108,7 +108,7 @@ bool has_payload_to_lift(const Program& program, const Graph& graph, const Optio
     if (!is_for_xnnpack(node) || !seen.insert(node.exported_payload.bytes.data()).second) return false;
     xnn::Graph payload;
     Diagnostic ignored;
-    return read_subgraph(node, named_data, payload, ignored) != Status::Ok ||
+    return !options.target.has_xnnpack || read_subgraph(node, named_data, payload, ignored) != Status::Ok ||
            !xnn::is_exact(payload, options.target.trust) || has_layer_to_fuse(payload, options.target) ||
            has_misdeclared_argument(program, graph, node);
   });

@@ -99,17 +99,18 @@ class Translator {
     if (has_integer_activation(node))
       return is_dynamic ? values_.fail() : translate_integers(std::move(node));
 
-    const bool keeps_weights = xnn::has_filter(node.kind) && xnn::is_quantized(payload_, original) &&
-                               stays_as_float32_layer(original);
+    const bool keeps_weights = target_.has_xnnpack && xnn::has_filter(node.kind) &&
+                               xnn::is_quantized(payload_, original) && stays_as_float32_layer(original);
     if (keeps_weights || reads_sub_delegate(node)) close_sub_delegate();
     if (values_.has_failed()) return;
     if (target_.fuses_integers && is_dynamic_dot(payload_, original) &&
         succeeds([&] { raise_dynamic_dot(node); }))
       return;
     if (keeps_weights) return keep_layer(std::move(node), is_dynamic ? &payload_.values[x] : nullptr);
-    if (is_dynamic && node.kind == xnn::NodeKind::FullyConnected &&
-        payload_.values[x].quantization.nonbatch_dims == 1) {
-      values_.hold(x, round_rows(std::exchange(node.inputs[0], x)));
+    const bool is_by_row = is_dynamic && node.kind == xnn::NodeKind::FullyConnected &&
+                           payload_.values[x].quantization.nonbatch_dims == 1;
+    if (is_by_row || (is_dynamic && !target_.has_xnnpack)) {
+      values_.hold(x, rounded(std::exchange(node.inputs[0], x), is_by_row ? Scales::Row : Scales::Tensor));
       if (!values_.has_failed()) lift_float_node(values_, node);
     } else if (!succeeds([&] { lift_float_node(values_, node); })) {
       sub_delegate_.add(std::move(node));
@@ -123,25 +124,28 @@ class Translator {
 
   // As in a plain export: dequantize, the float operator, and quantize. The passes take it from there.
   void translate_integers(xnn::Node node) {
-    if (target_.fuses_integers && stays_in_integers(payload_, node) && node.indices == xnn::kNoId) {
+    const bool is_better_off =
+        !target_.has_xnnpack || (target_.fuses_integers && stays_in_integers(payload_, node));
+    if (is_better_off && node.indices == xnn::kNoId) {
       if (reads_sub_delegate(node)) close_sub_delegate();
       if (values_.has_failed() || succeeds([&] { lift_float_node(values_, node); })) return;
     }
     sub_delegate_.add(std::move(node));
   }
 
-  // To the int8 steps of each row, for a layer that then runs in float.
-  Held round_rows(xnn::Id id) {
+  // To int8 steps, for a layer that then runs in float.
+  Held rounded(xnn::Id id, Scales scales) {
     const DimOrder order = c_order(values_.rank(id));
     const VarId reals = values_.get(id, order, DType::Float32);
     const TensorType type = values_.graph().type(reals);
-    std::vector<int32_t> rows = type.sizes;
+    std::vector<int32_t> rows = scales == Scales::Row ? type.sizes : std::vector{1};
     if (!rows.empty()) rows.back() = 1;
-    const RowRounding tensors{reals, values_.add_temporary(DType::Float64, rows, type.dynamic),
-                              values_.add_temporary(DType::Int64, rows, type.dynamic),
-                              values_.add_temporary(DType::Int8, type.sizes, type.dynamic),
-                              values_.add_temporary(DType::Float32, type.sizes, type.dynamic)};
-    for (Node& node : rounding_calls(tensors)) values_.append(std::move(node));
+    const bool rows_vary = type.dynamic && scales == Scales::Row;
+    const RoundingTensors tensors{reals, values_.add_temporary(DType::Float64, rows, rows_vary),
+                                  values_.add_temporary(DType::Int64, rows, rows_vary),
+                                  values_.add_temporary(DType::Int8, type.sizes, type.dynamic),
+                                  values_.add_temporary(DType::Float32, type.sizes, type.dynamic)};
+    for (Node& node : rounding_calls(tensors, scales)) values_.append(std::move(node));
     return {tensors.rounded, order};
   }
 
@@ -219,7 +223,8 @@ bool has_layer_to_fuse(const xnn::Graph& payload, const Target& target) {
 
 bool gains_from_lifting(const xnn::Graph& payload, const Target& target) {
   // Float layers are lifted even where they are exact, as the fused operators are faster.
-  return std::none_of(payload.nodes.begin(), payload.nodes.end(),
+  return !target.has_xnnpack ||
+         std::none_of(payload.nodes.begin(), payload.nodes.end(),
                       [&](const xnn::Node& node) { return xnn::is_quantized(payload, node); }) ||
          !xnn::is_exact(payload, std::min(target.trust, xnn::Trust::IntegerWeights)) ||
          has_layer_to_fuse(payload, target);

@@ -18,7 +18,7 @@ class Selector {
   std::vector<Choice> run() && {
     for (size_t i = 0; i < choices_.size(); ++i) {
       Node& node = graph_.nodes[i];
-      if (node.kind != NodeKind::Kernel) continue;
+      if (node.kind != NodeKind::Kernel || !options_.target.has_xnnpack) continue;
       std::optional<Candidate> candidate = find_candidate(graph_, uses_, node, node.reason);
       if (!candidate) continue;
       node.reason = objection_to(*candidate, xnn::Trust::Everything);  // It may yet become an int8 node.

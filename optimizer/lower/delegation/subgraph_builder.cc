@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/xnnpack/run/rewrite.h"
+#include "backends/xnnpack/payload/native.h"
 
 namespace wick::opt {
 namespace {
