@@ -21,9 +21,9 @@ test: configure
 	cmake --build --preset release
 	ctest --preset release --parallel 2
 
-run: configure
-	cmake --build --preset release --target digits
-	build/examples/digits/digits
+run: lean-configure
+	cmake --build --preset lean --target digits
+	build/lean/examples/digits/digits
 
 lint: configure lint-tools
 	cmake --build --preset release --target wick_schema
@@ -70,7 +70,11 @@ stress: configure
 
 check-all: test package-check core-check firmware asan lint
 check-all: tsan stress fuzz-check outside-check aarch64 aarch64-bundle mobile-check
-check-all: old-x86-check clang22-check gcc14-check conformance examples peer
+check-all: lean-check old-x86-check clang22-check gcc14-check arm-clang-check conformance examples peer
+
+lean-check: lean-configure
+	cmake --build --preset lean --target api_test
+	build/lean/test/api/api_test --gtest_brief=1 --gtest_filter='*GivesPyTorchsResultsForEveryFixture*'
 
 old-x86-check: configure
 	@tools/need.sh qemu-x86_64
@@ -86,10 +90,18 @@ clang22-check:
 gcc14-check: export WICK_GCC14_ROOT = $(CACHE)/gcc14-aarch64
 gcc14-check:
 	@tools/need.sh cmake ninja g++ python3 aarch64-linux-gnu-g++ qemu-aarch64 --optional ccache
-	@tools/gcc14.sh "$$WICK_GCC14_ROOT"
+	@tools/conda.sh "$$WICK_GCC14_ROOT" gxx_impl_linux-aarch64=14.3
 	cmake --preset gcc14 --log-level=WARNING $(CMAKE_ARGS)
-	cmake --build --preset gcc14 --target wick_cli api_test
+	cmake --build --preset gcc14 --target wick_cli api_test kernels_test
 	ctest --preset gcc14 --parallel 2 --label-regex emulated
+
+arm-clang-check: arm-clang-configure
+	cmake --build --preset arm-clang --target kernels_test
+	ctest --preset arm-clang --tests-regex kernel_table
+
+arm-clang-configure:
+	@tools/need.sh cmake ninja g++ python3 aarch64-linux-gnu-g++ clang-22 lld-22 qemu-aarch64 --optional ccache
+	cmake --preset arm-clang --log-level=WARNING $(CMAKE_ARGS)
 
 aarch64: aarch64-configure
 	cmake --build --preset aarch64
@@ -127,6 +139,13 @@ bench: configure venv
 	cmake --build --preset release --target bench_runner multiply_add_peak executor_cost
 	build/bench/executor_cost
 	$(PYTHON) -m bench.compare $(ARGS)
+
+bench-arm: configure arm-clang-configure venv
+	@tools/need.sh llvm-mca-22 pkg-config
+	@tools/conda.sh "$(CACHE)/qemu" qemu-execve-aarch64=10.2.2
+	cmake --build --preset release --target qemu_sampler
+	cmake --build --preset arm-clang --target three_runs
+	$(PYTHON) -m bench.arm $(ARGS)
 
 bench-threads: configure
 	cmake --build --preset release --target busy_cores
@@ -168,6 +187,10 @@ clean:
 configure:
 	@tools/need.sh cmake ninja g++ python3 --optional ccache
 	cmake --preset release --log-level=WARNING $(CMAKE_ARGS)
+
+lean-configure:
+	@tools/need.sh cmake ninja g++ python3 --optional ccache
+	cmake --preset lean --log-level=WARNING $(CMAKE_ARGS)
 
 venv:
 	@tools/venv.sh "$(CACHE)/venv" tools/requirements.txt

@@ -26,3 +26,8 @@ target_compile_definitions(multiply_add_peak PRIVATE
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   wick_executable(sessions SOURCES sessions.cc LIBRARIES wick)
 endif()
+
+# What `make bench-arm` runs: one program on the Arm side, and a plugin for the qemu of this machine.
+wick_executable(three_runs SOURCES arm/three_runs.cc LIBRARIES wick::executorch)
+add_library(qemu_sampler MODULE EXCLUDE_FROM_ALL arm/qemu_sampler.cc)
+target_compile_features(qemu_sampler PRIVATE cxx_std_17)

@@ -1,4 +1,4 @@
-"""Times the layers that stay off XNNPACK by default, beside the same file saved with `--backend xnnpack`."""
+"""Times the less common layers, each beside the same file saved with `--backend xnnpack`."""
 
 import argparse
 import json
@@ -29,6 +29,10 @@ def convolutions(channels: int, dilation: int = 1, groups: int = 1) -> Example:
     return stack(layer), torch.randn(1, channels, 40, 40)
 
 
+def linear_layers(dtype: torch.dtype) -> Example:
+    return stack(lambda: nn.Linear(2048, 2048)).to(dtype), torch.randn(1, 2048, dtype=dtype)
+
+
 def in_float16(example: Example) -> Example:
     return example[0].half(), example[1].half()
 
@@ -42,7 +46,9 @@ EXAMPLES: dict[str, Callable[[], Example]] = {
         torch.randn(1, 32, 8, 8),
     ),
     "float16 convolutions": lambda: in_float16(convolutions(32)),
-    "float16 linear layers": lambda: in_float16((stack(lambda: nn.Linear(512, 512)), torch.randn(8, 512))),
+    "float32 linear layers": lambda: linear_layers(torch.float32),
+    "float16 linear layers": lambda: linear_layers(torch.float16),
+    "bfloat16 linear layers": lambda: linear_layers(torch.bfloat16),
 }
 
 

@@ -54,6 +54,14 @@ class Runner {
 
   void run() { forward(inputs_); }
 
+  void run_prompt(size_t count) {
+    const auto prompt = inputs_.at(0).tensor().elements<int64_t>();
+    if (count > prompt.size()) fail("the prompt has fewer tokens");
+    const wick::ValueView inputs[] = {wick::TensorView(prompt.data(), {1, static_cast<int64_t>(count)}),
+                                      inputs_.at(1)};
+    forward(inputs);
+  }
+
   void decode(size_t step) {
     const auto prompt = inputs_.at(0).tensor().elements<int64_t>();
     if (step >= prompt.size()) fail("there are more steps than tokens in the prompt");
@@ -94,6 +102,7 @@ int main(int argc, char** argv) {
       print_milliseconds([&] {
         if (request == "load") return runner.load(argv[1], std::strtoul(argv[2], nullptr, 10));
         if (request == "run") return runner.run();
+        if (request.rfind("prompt", 0) == 0) return runner.run_prompt(std::strtoul(&request[6], nullptr, 10));
         if (request == "decode") return runner.decode(i);
         if (request == "save") return runner.save(argv[3]);
         fail("unknown request '" + request + "'");

@@ -1,4 +1,4 @@
-# conda-forge's GCC 14 for 64-bit Arm Linux. tools/gcc14.sh installs it in WICK_GCC14_ROOT.
+# conda-forge's GCC 14 for 64-bit Arm Linux. `make gcc14-check` installs it in WICK_GCC14_ROOT.
 include("${CMAKE_CURRENT_LIST_DIR}/aarch64-linux.cmake")
 set(triple aarch64-conda-linux-gnu)
 set(CMAKE_C_COMPILER "$ENV{WICK_GCC14_ROOT}/bin/${triple}-gcc")

@@ -18,7 +18,7 @@ is_present() {
 packages_of() {
   case $1 in
     clang++*) echo "clang${1#clang++} libclang-rt${1#clang++}-dev llvm${1#clang++}" ;;
-    llvm-ar-*) echo "llvm${1#llvm-ar}" ;;
+    llvm-*-*) echo "llvm-${1##*-}" ;;
     ninja) echo ninja-build ;;
     cmake) echo cmake make ca-certificates ;;
     arm-none-eabi-g++) echo gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev ;;

@@ -12,11 +12,11 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from bench.compare.catalog import CONTENDERS, EXECUTORCH, MODELS
+from bench.compare.catalog import CONTENDERS, MODELS
 from bench.compare.chart import chart
 from bench.compare.measure import measure
 from bench.compare.prepare import prepare
-from bench.compare.report import report
+from bench.compare.report import lead, report
 
 from wick_tools.files import write_atomically
 
@@ -79,7 +79,7 @@ def main() -> None:
     if misses:
         print(flush=True)  # The errors come last, even in a pipe.
         sys.exit("\n".join([*dict.fromkeys(misses), "The goals above cover only speed and memory."]))
-    if EXECUTORCH in chosen:
+    if any(lead(heat, "run") for heat in heats):
         write_atomically(args.chart, chart(heats).encode())
         print(f"Chart: {args.chart}")
 

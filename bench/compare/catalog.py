@@ -1,12 +1,14 @@
 """The models and the contenders, and the names of their files in the cache."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
 from wick_tools.files import cache_dir, pinned_version
 
 PROMPT_TOKENS = 128
 DECODE_STEPS = 32
+SHORT_PROMPT = "prompt8"  # A task: the first 8 tokens.
 
 
 def exports_folder() -> Path:
@@ -29,17 +31,39 @@ class Contender:
 WICK = Contender("wick", "wick", "wick", "xnnpack.pte")
 WICK_PLAIN = Contender("wick_plain", "wick, plain", "wick", "portable.pte")
 EXECUTORCH = Contender("executorch", "ExecuTorch", "executorch", "xnnpack.pte")
-ONNX_RUNTIME = Contender("onnxruntime", "ONNX Runtime", "onnxruntime", "float.onnx")
+ONNX_RUNTIME = Contender("onnxruntime", "ONNX Runtime", "onnxruntime", "graph.onnx")
+OPENVINO = Contender("openvino", "OpenVINO", "openvino", "graph.onnx")
+MNN = Contender("mnn", "MNN", "mnn", "graph.mnn")
 LITERT = Contender("litert", "LiteRT", "litert", "float.tflite")
 NCNN = Contender("ncnn", "ncnn", "ncnn", "ncnn.bin")
-CONTENDERS = {c.name: c for c in (WICK, WICK_PLAIN, EXECUTORCH, ONNX_RUNTIME, LITERT, NCNN)}
+LLAMA_CPP = Contender("llama_cpp", "llama.cpp", "llama_cpp", "q4_0.gguf")
+OWN = (WICK, WICK_PLAIN)
+PEERS = (EXECUTORCH, ONNX_RUNTIME, OPENVINO, MNN, LITERT, NCNN, LLAMA_CPP)
+CONTENDERS = {c.name: c for c in (*OWN, *PEERS)}
+
+
+class Scheme(Enum):
+    """How a model is quantized, and who can run it so."""
+
+    FLOAT = auto()
+    INT8 = auto()
+    DYNAMIC_INT8 = auto()
+    FOUR_BIT = auto()
+
+    @property
+    def contenders(self) -> tuple[Contender, ...]:
+        if self is Scheme.FOUR_BIT:
+            return WICK, EXECUTORCH  # The exporter cannot write it without the partitioner.
+        return (*OWN, *PEERS) if self is Scheme.FLOAT else (*OWN, EXECUTORCH, ONNX_RUNTIME, OPENVINO)
 
 
 @dataclass(frozen=True)
 class Model:
     name: str
     title: str
-    quantized: bool = False
+    shape: tuple[int, ...] = (1, 3, 224, 224)  # Of its input.
+    scheme: Scheme = Scheme.FLOAT
+    takes_tokens: bool = False
     decodes: bool = False
     slow: bool = False  # A turn takes seconds, so it gets half of the rounds.
     unconverted: tuple[Contender, ...] = ()
@@ -54,7 +78,7 @@ class Model:
     @property
     def tasks(self) -> list[str]:
         """What a runner can be asked to time. The decoder's `run` is its prefill."""
-        return ["run", "decode"] if self.decodes else ["run"]
+        return ["run", SHORT_PROMPT, "decode"] if self.decodes else ["run"]
 
     @property
     def expected(self) -> Path:
@@ -62,20 +86,30 @@ class Model:
         return self.file("output.npy")
 
     def runs_on(self, contender: Contender) -> bool:
-        # Another converter would quantize in its own way, and so do other work.
-        return contender in (WICK, EXECUTORCH) if self.quantized else contender not in self.unconverted
+        if contender == LLAMA_CPP:
+            return self.decodes
+        return contender in self.scheme.contenders and contender not in self.unconverted
 
 
-SIX_MODELS = [
+ALL_MODELS = (
     Model("mobilenet_v2", "MobileNetV2"),
     Model("mobilenet_v3_small", "MobileNetV3-small"),
+    Model("efficientnet_b0", "EfficientNet-B0"),
     Model("resnet18", "ResNet-18"),
+    Model("detector", "Detector", (1, 3, 320, 320)),
+    Model("unet", "U-Net", (1, 3, 128, 128)),
+    Model("vocoder", "Vocoder", (1, 80, 32)),
+    Model("lstm", "LSTM", (1, 16, 80)),
     # pnnx leaves operators in these two that ncnn lacks: Tensor.to and Tensor.index in the attention mask of
-    # one, and Tensor.reshape and torch.unbind in the attention of the other.
-    Model("minilm", "MiniLM-L6", unconverted=(NCNN,)),
+    # one, and Tensor.reshape and torch.unbind in the attention of the other. MNN lacks the first one's IsNaN.
+    Model("minilm", "MiniLM-L6", (1, 128), takes_tokens=True, unconverted=(NCNN, MNN)),
     Model("vit_tiny", "ViT-tiny", unconverted=(NCNN,)),
-    Model("mobilenet_v2_int8", "MobileNetV2 int8", quantized=True),
-]
-WHISPER = Model("whisper", "Whisper-tiny encoder", slow=True)
-DECODER = Model("decoder", "SmolLM2 4-bit", quantized=True, decodes=True)
-MODELS = {model.name: model for model in (*SIX_MODELS, WHISPER, DECODER)}
+    Model("whisper", "Whisper-tiny encoder", (1, 80, 3000), slow=True),
+    Model("mobilenet_v2_int8", "MobileNetV2 int8", scheme=Scheme.INT8),
+    Model("resnet18_int8", "ResNet-18 int8", scheme=Scheme.INT8),
+    Model("minilm_int8", "MiniLM-L6 dynamic int8", (1, 128), Scheme.DYNAMIC_INT8, takes_tokens=True),
+    Model("mlp_4bit_1", "4-bit MLP, 1 row", (1, 768), Scheme.FOUR_BIT),
+    Model("mlp_4bit_64", "4-bit MLP, 64 rows", (64, 768), Scheme.FOUR_BIT),
+    Model("decoder", "SmolLM2 4-bit", (1, PROMPT_TOKENS), Scheme.FOUR_BIT, takes_tokens=True, decodes=True),
+)
+MODELS = {model.name: model for model in ALL_MODELS}

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import torch
 from bench.compare.accuracy import FLOAT_TOLERANCE, distance, quantized_tolerance
-from bench.compare.catalog import MODELS, PROMPT_TOKENS, WICK, WICK_PLAIN, Model
+from bench.compare.catalog import MODELS, OWN, PROMPT_TOKENS, WICK, Model, Scheme
 from bench.compare.decoding import decoder_reference
-from bench.compare.networks import BUILDERS
+from bench.compare.networks import build
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -40,12 +40,12 @@ def inputs_of(model: Model) -> Inputs:
 
         tokens = AutoTokenizer.from_pretrained(pretrained.SMOLLM2)(PROMPT).input_ids
         return torch.tensor(tokens[:PROMPT_TOKENS]).view(1, PROMPT_TOKENS), torch.tensor([0])
-    if model.name == "minilm":
-        tokens = torch.randint(1000, 30000, (1, 128), generator=generator)
+    if model.takes_tokens:
+        tokens = torch.randint(1000, 30000, model.shape, generator=generator)
         return tokens, torch.ones_like(tokens)
     if model.name == "whisper":
-        return (torch.rand(1, 80, 3000, generator=generator) * 2 - 1,)
-    return (torch.randn(1, 3, 224, 224, generator=generator),)
+        return (torch.rand(model.shape, generator=generator) * 2 - 1,)
+    return (torch.randn(model.shape, generator=generator),)
 
 
 def multiply_adds(network: torch.nn.Module, inputs: Inputs) -> int:
@@ -55,20 +55,36 @@ def multiply_adds(network: torch.nn.Module, inputs: Inputs) -> int:
     return counter.get_total_flops() // 2
 
 
+def quantized(network: torch.nn.Module, inputs: Inputs, scheme: Scheme) -> Any:
+    if scheme is Scheme.FOUR_BIT:
+        return decoder.quantize(network)
+    return quantize(network, [inputs], is_dynamic=scheme is Scheme.DYNAMIC_INT8)
+
+
+def stored_weights(network: torch.nn.Module) -> dict[str, Any]:
+    """Each quantized tensor as its integers and its scales, which need no torchao to be read."""
+    return {
+        name: (weights.qdata, weights.scale) if hasattr(weights, "qdata") else weights.data
+        for name, weights in network.named_parameters()
+    }
+
+
 def export(model: Model) -> None:
-    network, inputs = BUILDERS[model.name](), inputs_of(model)
+    network, inputs = build(model.name), inputs_of(model)
+    if not model.decodes:
+        torch.save(network.state_dict(), model.file("weights.pt"))
     facts: dict[str, Any]
     if model.decodes:
         network = decoder.quantize(decoder.Decoder(network))
+        torch.save(stored_weights(network), model.file("weights.pt"))
         result, facts = decoder_reference(network, inputs[0])
-    elif model.quantized:
+    elif model.scheme is not Scheme.FLOAT:
         exact = run_eagerly(network, inputs)[0]
-        network = quantize(network, [inputs])
+        network = quantized(network, inputs, model.scheme)
         result = run_eagerly(network, inputs)[0]
         facts = {"tolerance": quantized_tolerance(distance(result, exact))}
     else:
         result = run_eagerly(network, inputs)[0]
-        torch.save(network.state_dict(), model.file("weights.pt"))
         facts = {"tolerance": FLOAT_TOLERANCE, "multiply_adds": multiply_adds(network, inputs)}
 
     for i, tensor in enumerate(inputs):
@@ -76,7 +92,7 @@ def export(model: Model) -> None:
     np.save(model.expected, result)
     write_atomically(model.file("facts.json"), json.dumps(facts).encode())
 
-    for contender in filter(model.runs_on, (WICK, WICK_PLAIN)):
+    for contender in filter(model.runs_on, OWN):
         if (path := model.file(contender.suffix)).exists():
             continue
         if model.decodes:

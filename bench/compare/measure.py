@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from bench.compare.accuracy import distance
-from bench.compare.catalog import DECODE_STEPS, Contender, Model
+from bench.compare.catalog import DECODE_STEPS, SHORT_PROMPT, Contender, Model
 from bench.compare.prepare import python_for
 from bench.compare.runner import Runner
 
@@ -80,8 +80,9 @@ def load_and_check(runner: Runner, model: Model, contender: Contender, tolerance
     runner.reset_peak()
     idle_mib = runner.peak_mib()
     figures = Figures(load_ms=runner.ask("load")[0], first_run_ms=runner.ask("run")[0])
-    for task in model.tasks:
-        runner.ask(task, DECODE_STEPS if task == "decode" else 1)
+    runner.ask("run")
+    if model.decodes:
+        runner.ask("decode", DECODE_STEPS)
     figures.peak_mib = runner.peak_mib() - idle_mib
     figures.error = distance(result_of(runner, model), np.load(model.expected))
     if not figures.error <= tolerance:
@@ -100,9 +101,8 @@ def take_turn(runner: Runner, model: Model, figures: Figures) -> None:
     times = runner.ask("run", warm_up + math.ceil(TURN_MS / estimate_ms))[warm_up:]
     figures.rounds_ms.setdefault("run", []).append(statistics.median(times))
     if model.decodes:
-        figures.rounds_ms.setdefault("decode", []).append(
-            statistics.median(runner.ask("decode", DECODE_STEPS))
-        )
+        for task, count in (("decode", DECODE_STEPS), (SHORT_PROMPT, 5)):
+            figures.rounds_ms.setdefault(task, []).append(statistics.median(runner.ask(task, count)))
     runner.freeze()
 
 

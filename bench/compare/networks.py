@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import torch
+from bench.compare import synthetic
 
 from wick_tools import pretrained
 
@@ -13,6 +14,20 @@ BUILDERS: dict[str, Callable[[], torch.nn.Module]] = {
     "minilm": pretrained.SentenceEncoder,
     "vit_tiny": pretrained.vit_tiny,
     "mobilenet_v2_int8": lambda: pretrained.mobilenet("mobilenet_v2"),
+    "efficientnet_b0": lambda: pretrained.mobilenet("efficientnet_b0"),
+    "detector": synthetic.Detector,
+    "vocoder": synthetic.vocoder,
+    "unet": synthetic.UNet,
+    "lstm": synthetic.Lstm,
+    "resnet18_int8": pretrained.resnet18,
+    "minilm_int8": pretrained.SentenceEncoder,
+    "mlp_4bit_1": synthetic.mlp,
+    "mlp_4bit_64": synthetic.mlp,
     "whisper": pretrained.SpeechEncoder,
     "decoder": pretrained.smollm2,
 }
+
+
+def build(name: str) -> torch.nn.Module:
+    torch.manual_seed(0)
+    return BUILDERS[name]().eval()

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -84,6 +85,57 @@ class OnnxRuntime(Peer):
         return self.binding.copy_outputs_to_cpu()[0]
 
 
+class OpenVino(Peer):
+    def __init__(self) -> None:
+        # Importing the package's converter would send a usage report.
+        sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+        self.core = import_module("openvino").Core()
+
+    def load(self, path: str, threads: int) -> None:
+        # It would take bfloat16 where the CPU has it.
+        options = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "NUM_STREAMS": 1}
+        self.request = self.core.compile_model(path, "CPU", options).create_infer_request()
+
+    def set_inputs(self, inputs: list[np.ndarray]) -> None:
+        for i, array in enumerate(inputs):
+            self.request.get_input_tensor(i).data[:] = array
+
+    def execute(self) -> None:
+        self.request.infer(share_outputs=True)
+
+    def output(self) -> np.ndarray:
+        return self.request.get_output_tensor(0).data
+
+
+class Mnn(Peer):
+    def __init__(self) -> None:
+        self.library = import_module("_mnncengine")  # The package around it would send a usage report.
+
+    def load(self, path: str, threads: int) -> None:
+        self.interpreter = self.library.Interpreter(path)
+        self.session = self.interpreter.createSession({"numThread": threads, "precision": "high"})
+
+    def set_inputs(self, inputs: list[np.ndarray]) -> None:
+        declared = self.interpreter.getSessionInputAll(self.session)
+        # In the order of the file, as MiniLM's tokens come before its mask.
+        for tensor, array in zip(reversed(declared.values()), inputs, strict=True):
+            narrow = array.astype(np.int32 if array.dtype == np.int64 else array.dtype)
+            tensor.copyFrom(self.on_host(tensor, narrow))
+
+    def on_host(self, like: Any, array: np.ndarray) -> Any:
+        planar = self.library.Tensor_DimensionType_Caffe
+        return self.library.Tensor(like.getShape(), like.getDataType(), array, planar)
+
+    def execute(self) -> None:
+        self.interpreter.runSession(self.session)
+
+    def output(self) -> np.ndarray:
+        result = self.interpreter.getSessionOutput(self.session)
+        copy = self.on_host(result, np.zeros(result.getShape(), np.float32))
+        result.copyToHostTensor(copy)
+        return np.array(copy.getNumpyData())
+
+
 class LiteRt(Peer):
     def __init__(self) -> None:
         self.library = import_module("ai_edge_litert.interpreter")
@@ -135,11 +187,44 @@ class Ncnn(Peer):
         return np.array(self.result)[None]
 
 
+class LlamaCpp(Peer):
+    def __init__(self) -> None:
+        self.library = import_module("llama_cpp")
+        import_module("llama_cpp._logger").set_verbose(False)
+        self.library.llama_backend_init()
+
+    def load(self, path: str, threads: int) -> None:
+        self.model = self.library.llama_model_load_from_file(
+            path.encode(), self.library.llama_model_default_params()
+        )
+        options = self.library.llama_context_default_params()
+        options.n_ctx = options.n_batch = options.n_ubatch = 512
+        options.n_threads = options.n_threads_batch = threads
+        self.context = self.library.llama_init_from_model(self.model, options)
+
+    def set_inputs(self, inputs: list[np.ndarray]) -> None:
+        tokens, position = inputs[0][0].tolist(), int(inputs[1][0])
+        self.library.llama_memory_seq_rm(self.library.llama_get_memory(self.context), 0, position, -1)
+        self.tokens = (self.library.llama_token * len(tokens))(*tokens)
+
+    def execute(self) -> None:
+        batch = self.library.llama_batch_get_one(self.tokens, len(self.tokens))
+        if (status := self.library.llama_decode(self.context, batch)) != 0:
+            sys.exit(f"error: llama.cpp failed with status {status}")
+
+    def output(self) -> np.ndarray:
+        count = self.library.llama_vocab_n_tokens(self.library.llama_model_get_vocab(self.model))
+        return np.ctypeslib.as_array(self.library.llama_get_logits_ith(self.context, -1), (1, count)).copy()
+
+
 PEERS: dict[str, Callable[[], Peer]] = {
     "executorch": ExecuTorch,
     "onnxruntime": OnnxRuntime,
+    "openvino": OpenVino,
+    "mnn": Mnn,
     "litert": LiteRt,
     "ncnn": Ncnn,
+    "llama_cpp": LlamaCpp,
 }
 
 
@@ -161,8 +246,11 @@ def main() -> None:
             peer.set_inputs(inputs)
         if request == "decode":
             peer.set_inputs([np.array([[inputs[0][0, step]]]), np.array([inputs[0].size + step])])
+        if request.startswith("prompt"):
+            peer.set_inputs([inputs[0][:, : int(request.removeprefix("prompt"))].copy(), inputs[1]])
+        action = peer.execute if request.startswith("prompt") else actions[request]
         start = time.perf_counter()
-        actions[request]()
+        action()
         return (time.perf_counter() - start) * 1e3
 
     print(file=answers)

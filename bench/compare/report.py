@@ -1,31 +1,33 @@
 """The table, the geometric means and the goals, as Markdown."""
 
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from bench.compare.catalog import (
     CONTENDERS,
-    DECODER,
     EXECUTORCH,
+    LLAMA_CPP,
     MODELS,
-    ONNX_RUNTIME,
+    OWN,
+    PEERS,
     PROMPT_TOKENS,
-    SIX_MODELS,
-    WHISPER,
+    SHORT_PROMPT,
     WICK,
     WICK_PLAIN,
     Contender,
     Model,
+    Scheme,
 )
 from bench.compare.measure import Figures, Heat
 
-FLOAT_MODELS = [model for model in SIX_MODELS if not model.quantized]
-TOKENS = {"run": PROMPT_TOKENS, "decode": 1}
+TOKENS = {"run": PROMPT_TOKENS, SHORT_PROMPT: 8, "decode": 1}
 ABSENT = "-"
 
 
 def title_of(model: Model, task: str) -> str:
-    return f"{model.title}, {'prefill' if task == 'run' else task}" if model.decodes else model.title
+    if not model.decodes:
+        return model.title
+    return f"{model.title}, {'decoding' if task == 'decode' else f'{TOKENS[task]} tokens'}"
 
 
 def speedup(heat: Heat, task: str, own: Contender, peer: Contender) -> float | None:
@@ -34,6 +36,12 @@ def speedup(heat: Heat, task: str, own: Contender, peer: Contender) -> float | N
         return None
     ours, theirs = (heat.figures[contender.name].rounds_ms[task] for contender in (own, peer))
     return statistics.median(b / a for a, b in zip(ours, theirs, strict=True))
+
+
+def lead(heat: Heat, task: str) -> tuple[float, Contender] | None:
+    """The speed of wick's slower export over that of the fastest peer, and that peer."""
+    pairs = [(ratio, peer) for own in OWN for peer in PEERS if (ratio := speedup(heat, task, own, peer))]
+    return min(pairs, key=lambda pair: pair[0], default=None)
 
 
 def share_of_peak(heat: Heat) -> str:
@@ -61,13 +69,14 @@ def table(heats: list[Heat]) -> Iterator[str]:
 
     titles = [c.title for c in shown]
     yield "Milliseconds a run, or tokens a second:\n"
-    yield row("Model", "Threads", *titles, "Of peak")
-    yield "|---|" + "--:|" * (len(shown) + 2)
+    yield row("Model", "Threads", *titles, "Over the fastest peer", "Of peak")
+    yield "|---|" + "--:|" * (len(shown) + 3)
     for heat in heats:
         model, own = MODELS[heat.model], [heat.figures.get(c.name) for c in shown]
         for task in model.tasks:
             cells = (speed(f, model, task) if f else ABSENT for f in own)
-            yield row(title_of(model, task), str(heat.threads), *cells, share_of_peak(heat))
+            ahead = f"{found[0]:.2f}x" if (found := lead(heat, task)) else ABSENT
+            yield row(title_of(model, task), str(heat.threads), *cells, ahead, share_of_peak(heat))
 
     fewest = min(heat.threads for heat in heats)
     costs: dict[str, Callable[[Figures], float]] = {
@@ -89,12 +98,16 @@ class Standings:
     def __init__(self, heats: list[Heat], threads: int) -> None:
         self.heats = {heat.model: heat for heat in heats if heat.threads == threads}
 
-    def speedups(self, models: Sequence[Model], own: Contender, peer: Contender) -> list[float | None]:
-        return [
-            speedup(self.heats[model.name], task, own, peer) if model.name in self.heats else None
-            for model in models
-            for task in model.tasks
-        ]
+    def leads(self, *schemes: Scheme) -> list[float | None]:
+        """None for a model that was not timed in every runtime that can run it."""
+        ratios: list[float | None] = []
+        for model in (model for model in MODELS.values() if model.scheme in schemes):
+            heat = self.heats.get(model.name)
+            wanted = {name for name, contender in CONTENDERS.items() if model.runs_on(contender)}
+            for task in model.tasks:
+                found = lead(heat, task) if heat and wanted <= heat.figures.keys() else None
+                ratios.append(found[0] if found else None)
+        return ratios
 
     def memory_savings(self) -> list[float | None]:
         """ExecuTorch's peak over wick's."""
@@ -107,33 +120,29 @@ class Standings:
         return savings
 
     def means(self) -> Iterator[str]:
-        for own in (WICK, WICK_PLAIN):
-            for peer in (c for c in CONTENDERS.values() if c.runtime != "wick"):
-                if ratios := [ratio for ratio in self.speedups(SIX_MODELS, own, peer) if ratio]:
-                    mean = statistics.geometric_mean(ratios)
-                    yield f"{own.title}: {mean:.2f}x the speed of {peer.title}, over {len(ratios)} of the six"
+        for peer in PEERS:
+            ratios = [
+                min(both)
+                for heat in self.heats.values()
+                for task in MODELS[heat.model].tasks
+                if (both := [ratio for own in OWN if (ratio := speedup(heat, task, own, peer))])
+            ]
+            if ratios:
+                yield f"{statistics.geometric_mean(ratios):.2f}x the speed of {peer.title}, over {len(ratios)} rows"
 
     def goals(self) -> Iterator[str]:
-        delegated = self.speedups(SIX_MODELS, WICK, EXECUTORCH)
-        plain = self.speedups(FLOAT_MODELS, WICK_PLAIN, EXECUTORCH)
         yield verdict(
-            "Goal 1, against ExecuTorch",
-            ("delegated mean", mean_of(delegated), 1.3),
-            ("plain mean", mean_of(plain), 1.3),
-            ("slowest", least_of(delegated + plain), 0.95),
+            "Speed over the fastest peer's",
+            ("float mean", mean_of(self.leads(Scheme.FLOAT)), 1.3),
+            ("int8 mean", mean_of(self.leads(Scheme.INT8, Scheme.DYNAMIC_INT8)), 1.3),
+            ("slowest", least_of(self.leads(*Scheme)), 0.95),
         )
+        decoder = self.heats.get("decoder")
         yield verdict(
-            "Goal 2, against ONNX Runtime",
-            ("plain mean", mean_of(self.speedups(FLOAT_MODELS, WICK_PLAIN, ONNX_RUNTIME)), 1.1),
+            "The decoder's speed over llama.cpp's",
+            *((task, speedup(decoder, task, WICK, LLAMA_CPP) if decoder else None, 1.3) for task in TOKENS),
         )
-        prefill, decode, whisper = self.speedups([DECODER, WHISPER], WICK, EXECUTORCH)
-        yield verdict(
-            "Goal 3, against ExecuTorch",
-            ("prefill", prefill, 1),
-            ("decode", decode, 1),
-            ("Whisper", whisper, 1),
-            ("its memory over wick's, at least", least_of(self.memory_savings()), 1),
-        )
+        yield verdict("ExecuTorch's memory over wick's", ("least", least_of(self.memory_savings()), 1))
 
 
 def mean_of(ratios: list[float | None]) -> float | None:

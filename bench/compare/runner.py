@@ -5,6 +5,7 @@ request is a line of `ACTION COUNT`, and the answer a line with the milliseconds
 
     load    Loads the model.
     run     Runs it on the inputs.
+    promptN Gives a decoder the first N tokens of the prompt.
     decode  Gives a decoder the prompt's tokens again, one in each repeat, at the positions after the prompt.
     save    Writes the latest output.
 """

@@ -4,9 +4,13 @@
 #include <algorithm>
 #include <sstream>
 
+#include <wick/method.h>
+#include <wick/operators.h>
+
 #include "cli/command_line.h"
 #include "cli/size_flag.h"
 #include "optimizer/import/decode.h"
+#include "optimizer/import/format_1.h"
 #include "runtime/file/format_version.h"
 #include "runtime/file/program_internals.h"
 #include "test/optimizer/harness.h"
@@ -195,6 +199,30 @@ TEST(Optimize, ReadsSizes) {
   for (const char* text :
        {"", "0", "-1", "M", ".", "1.2.3", "5X", "5iB", "5MM", "1e3", "0.1", "99999999999T"}) {
     EXPECT_EQ(cli::parse_size(text), std::nullopt) << text;
+  }
+}
+
+TEST(SavedFiles, OfFormat1RunAsTheyAreAndCanBeSavedAgain) {
+  for (const std::string name : {"attentions_portable", "mobile_block_portable"}) {
+    const File old = read_fixture("saved/1/" + name + ".pte");
+    EXPECT_EQ(check_as_is(fixture(name), old), "") << name;
+    const ProgramFile saved(Optimized(old, fused()).file());
+    EXPECT_FALSE(opt::has_format_1_layers(ProgramInternals::root(saved.program.method(0)))) << name;
+    EXPECT_EQ(check_as_is(fixture(name), saved.bytes), "") << name;
+
+    const ProgramFile unmigrated(old);
+    char message[512];
+    Diagnostic diag(message);
+    alignas(kAlignment) uint8_t memory[1 << 16];
+    BufferAllocator tables(memory);
+    MethodConfig config;
+    config.operators = all_operators();
+    config.tables = &tables;
+    std::vector<uint8_t> arena(static_cast<size_t>(unmigrated.program.method(0).arena_bytes(0)));
+    const Span<uint8_t> arenas[] = {arena};
+    config.arenas = arenas;
+    EXPECT_EQ(Method().load(unmigrated.program, "forward", config, diag), Status::Unsupported);
+    EXPECT_THAT(diag.message(), HasSubstr("Save it again with `wick optimize`"));
   }
 }
 

@@ -36,6 +36,14 @@ std::string short_name(const opt::Node& node) {
 
 File read_fixture(const std::string& name) { return read_file(fixture_path(name)); }
 
+std::string check_as_is(const Fixture& fixture, const File& file) {
+  ModuleOptions options;
+  options.optimize = false;
+  options.data_paths = fixture.data_paths;
+  Result<Module> module = Module::from_buffer(file, options);
+  return module ? fixture.check(*module) : module.error().message();
+}
+
 File file_of(const Program& source, const std::vector<const opt::Graph*>& methods) {
   const opt::ProgramImage image = opt::write_program(source, methods, opt::Destination::File);
   const opt::FileParts file(image);

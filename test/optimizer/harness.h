@@ -7,12 +7,17 @@
 #include <vector>
 
 #include "optimizer/optimizer.h"
+#include "test/support/fixtures.h"
 
 namespace wick::test {
 
 using File = std::vector<uint8_t>;
 
 /// From test/fixtures.
+/// Runs a file in the place of a fixture's, and without a load that could make up for what the optimizer
+/// left.
+std::string check_as_is(const Fixture& fixture, const File& file);
+
 File read_fixture(const std::string& name);
 File file_of(const Program& source, const std::vector<const opt::Graph*>& methods);
 std::vector<float> random_floats(std::mt19937& random, size_t count, float low, float high);

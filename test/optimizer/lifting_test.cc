@@ -15,15 +15,6 @@ namespace {
 
 using testing::HasSubstr;
 
-// So that the load does not make up for what the optimizer left.
-std::string check_as_is(const Fixture& fixture, const File& file) {
-  ModuleOptions options;
-  options.optimize = false;
-  options.data_paths = fixture.data_paths;
-  Result<Module> module = Module::from_buffer(file, options);
-  return module ? fixture.check(*module) : module.error().message();
-}
-
 opt::Options trusting(xnn::Trust trust, bool fuse) {
   opt::Options options;
   options.target.trust = trust;

@@ -70,12 +70,14 @@ class Decoder(torch.nn.Module):
         return self.head(self.norm(x[:, -1]))
 
 
-def quantize(decoder: Decoder) -> Decoder:
-    """Gives linear layers 4-bit weights and dynamic 8-bit inputs, and the embedding 8 bits."""
+def quantize(decoder: torch.nn.Module) -> torch.nn.Module:
+    """Gives linear layers 4-bit weights and dynamic 8-bit inputs, and embeddings 8 bits."""
     from torchao import quantization as ao
     from torchao.quantization.granularity import PerAxis, PerGroup
 
-    decoder.embedding.padding_idx = None  # With one, the exporter does not recognize the quantized lookup.
+    for module in decoder.modules():
+        if isinstance(module, torch.nn.Embedding):
+            module.padding_idx = None  # With one, the exporter does not recognize the quantized lookup.
     rows = ao.IntxWeightOnlyConfig(weight_dtype=torch.int8, granularity=PerAxis(0))
     ao.quantize_(decoder, rows, lambda module, _: isinstance(module, torch.nn.Embedding))
     groups = ao.Int8DynamicActivationIntxWeightConfig(
@@ -87,7 +89,7 @@ def quantize(decoder: Decoder) -> Decoder:
     return decoder
 
 
-def export(decoder: Decoder, *, xnnpack: bool) -> bytes:
+def export(decoder: torch.nn.Module, *, xnnpack: bool) -> bytes:
     inputs = torch.ones(1, 3, dtype=torch.int64), torch.zeros(1, dtype=torch.int64)
     shapes = {1: torch.export.Dim("count", max=CONTEXT - 1)}, None
     with torch.no_grad():
