@@ -59,7 +59,13 @@ Status MethodPrograms::write(const opt::Graph& graph, RewrittenMethod& method, D
   return Status::Ok;
 }
 
-void MethodPrograms::release_filter(Bytes filter) const {
+void MethodPrograms::release_filter(Bytes filter) {
+  // The system maps far more of a file than is read, such as whole huge pages.
+  constexpr size_t kBetweenSweeps = 1 << 20;
+  if ((released_bytes_ += filter.size()) >= kBetweenSweeps && options_.optimize) {
+    files_.drop_all_pages();
+    released_bytes_ = 0;
+  }
   const auto found = read_once_.find(filter.data());
   found != read_once_.end() && found->second == filter.size() ? discard_pages(filter)
                                                               : files_.drop_pages(filter);

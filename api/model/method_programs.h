@@ -49,13 +49,14 @@ class MethodPrograms {
   };
 
   Status write(const opt::Graph& graph, RewrittenMethod& method, Diagnostic& diag);
-  void release_filter(Bytes filter) const;
+  void release_filter(Bytes filter);
 
   const ModelFiles& files_;
   const ModelOptions& options_;
   std::mutex mutex_;
   std::unordered_map<std::string_view, Forms> methods_;
   std::unordered_map<const uint8_t*, size_t> read_once_;  // Guarded by the mutex of `packed_`.
+  size_t released_bytes_ = 0;                             // Since the last sweep. It has the same lock.
   ModelPacks packs_;
   PackedWeights packed_;  // Last, as it borrows from the programs.
 };

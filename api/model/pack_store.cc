@@ -58,15 +58,20 @@ void MethodPacks::fill_waiting() {
   std::vector<Job> jobs = std::exchange(waiting_, {});
   jobs.erase(std::remove_if(jobs.begin(), jobs.end(), [](const Job& job) { return job.entry->is_filled; }),
              jobs.end());
-  std::map<const uint8_t*, const Job*> last_reader;
   Span<uint8_t> run;
   for (const Job& job : jobs) {
-    last_reader[job.request.source.data()] = &job;
     const Span<uint8_t> bytes = job.entry->bytes;
     if (bytes.data() != run.end()) ask_for_huge_pages(run.data(), run.size());
     run = bytes.data() == run.end() ? Span<uint8_t>(run.data(), run.size() + bytes.size()) : bytes;
   }
   ask_for_huge_pages(run.data(), run.size());
+
+  // While weights are packed they take their room twice, so the large ones go first.
+  const auto mebibytes = [](const Job& job) { return job.request.bytes >> 20; };
+  std::stable_sort(jobs.begin(), jobs.end(),
+                   [&](const Job& a, const Job& b) { return mebibytes(a) > mebibytes(b); });
+  std::map<const uint8_t*, const Job*> last_reader;
+  for (const Job& job : jobs) last_reader[job.request.source.data()] = &job;
 
   Diagnostic unused;
   const Context ctx(unused, nullptr, nullptr, fast_loops());

@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def llvm(tool: str, *options: str, source: str) -> str:
-    command = [f"{tool}-22", "-mattr=+v9a,+i8mm,+bf16,+fullfp16,+aes,+sha2", *options]
+    command = [f"{tool}-22", "-mattr=+all", *options]
     done = subprocess.run(command, input=source, text=True, capture_output=True, check=False)
     if done.returncode != 0:
         sys.exit(f"error: {tool} failed: {done.stderr[:500]}")

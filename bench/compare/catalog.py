@@ -66,7 +66,7 @@ class Model:
     takes_tokens: bool = False
     decodes: bool = False
     slow: bool = False  # A turn takes seconds, so it gets half of the rounds.
-    unconverted: tuple[Contender, ...] = ()
+    left_out: tuple[Contender, ...] = ()
 
     def file(self, suffix: str) -> Path:
         return exports_folder() / f"{self.name}_{suffix}"
@@ -88,7 +88,7 @@ class Model:
     def runs_on(self, contender: Contender) -> bool:
         if contender == LLAMA_CPP:
             return self.decodes
-        return contender in self.scheme.contenders and contender not in self.unconverted
+        return contender in self.scheme.contenders and contender not in self.left_out
 
 
 ALL_MODELS = (
@@ -102,9 +102,10 @@ ALL_MODELS = (
     Model("lstm", "LSTM", (1, 16, 80)),
     # pnnx leaves operators in these two that ncnn lacks: Tensor.to and Tensor.index in the attention mask of
     # one, and Tensor.reshape and torch.unbind in the attention of the other. MNN lacks the first one's IsNaN.
-    Model("minilm", "MiniLM-L6", (1, 128), takes_tokens=True, unconverted=(NCNN, MNN)),
-    Model("vit_tiny", "ViT-tiny", unconverted=(NCNN,)),
-    Model("whisper", "Whisper-tiny encoder", (1, 80, 3000), slow=True),
+    Model("minilm", "MiniLM-L6", (1, 128), takes_tokens=True, left_out=(NCNN, MNN)),
+    # MNN's results for these two are further from PyTorch's than the limit.
+    Model("vit_tiny", "ViT-tiny", left_out=(NCNN, MNN)),
+    Model("whisper", "Whisper-tiny encoder", (1, 80, 3000), slow=True, left_out=(MNN,)),
     Model("mobilenet_v2_int8", "MobileNetV2 int8", scheme=Scheme.INT8),
     Model("resnet18_int8", "ResNet-18 int8", scheme=Scheme.INT8),
     Model("minilm_int8", "MiniLM-L6 dynamic int8", (1, 128), Scheme.DYNAMIC_INT8, takes_tokens=True),

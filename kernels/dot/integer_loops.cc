@@ -99,14 +99,23 @@ void multiply_in_blocks(const Kernel& kernel, const Product& p) {
   const size_t rows = p.lines * p.rows;
   const size_t most_rows = kMostSums / strip;
   const size_t fetch_step = divide_up(kCacheLine, divide_up(rows, kernel.tile.rows));
+  const size_t weight_bytes =
+      kernel.weights == Element::Int4 ? p.depth / 2 * kPanel : p.panel_stride - kCacheLine;
   alignas(kCacheLine) int32_t sums[kMostSums];
 
   for (size_t first = 0; first < p.columns; first += strip) {
     const size_t columns = std::min(strip, p.columns - first);
     const uint8_t* weights = p.weights + first / kPanel * p.panel_stride;
     const uint8_t* totals = weights + p.panel_stride - kCacheLine;
-    const uintptr_t next = reinterpret_cast<uintptr_t>(weights) + divide_up(columns, kPanel) * p.panel_stride;
+    const size_t panels = divide_up(columns, kPanel);
+    const uintptr_t next = reinterpret_cast<uintptr_t>(weights) + panels * p.panel_stride;
     SumBlock block{p, RowWalk(p), 0, columns, weights, kZeros, sums, next, fetch_step};
+    // The loops fetch the next strip's weights, but not the scales and totals that end its panels.
+    for (uintptr_t panel = next; panel < next + panels * p.panel_stride; panel += p.panel_stride) {
+      for (size_t at = weight_bytes; at < p.panel_stride; at += kCacheLine)
+        __builtin_prefetch(reinterpret_cast<const void*>(panel + at), 0,
+                           2);  // NOLINT(performance-no-int-to-ptr)
+    }
     const auto for_each_block = [&](const auto& finish) {
       for (size_t row = 0; row < rows; row += most_rows) {
         block.rows = std::min(most_rows, rows - row);

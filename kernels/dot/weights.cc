@@ -30,6 +30,8 @@ Status request(Context& ctx, const Tensor& source, const Weights& weights, uint6
                            packed, diagnostic_of(ctx));
 }
 
+void write_copy(const Context& /*ctx*/, const Weights& w, uint8_t* to) { std::memcpy(to, w.data, w.columns); }
+
 uint64_t panel_count(const Weights& w) { return uint64_t{w.groups} * divide_up(w.columns, kPanel); }
 
 // Calls `write(offset, columns, panel)` for each panel. The offset is that of its first column's weights.
@@ -240,6 +242,13 @@ void write_float_panels(const Context& ctx, const Weights& w, uint8_t* to) {
       }
     }
   });
+}
+
+Status pack_copy(Context& ctx, const Tensor& source, const uint8_t*& packed) {
+  Weights bytes;
+  bytes.data = source.data();
+  bytes.columns = source.nbytes();
+  return request<write_copy>(ctx, source, bytes, bytes.columns, packed);
 }
 
 Status pack_floats(Context& ctx, const Tensor& source, const Weights& weights, const uint8_t*& packed) {

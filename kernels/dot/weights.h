@@ -61,6 +61,8 @@ inline bool can_pack(const Context& ctx, const Tensor& tensor) {
 }
 
 /// These ask for such a copy of `source`, in a prepare step.
+/// For a bias: a copy among the panels, so that no run brings back the pages of the file around it.
+Status pack_copy(Context& ctx, const Tensor& source, const uint8_t*& packed);
 Status pack_floats(Context& ctx, const Tensor& source, const Weights& weights, const uint8_t*& packed);
 Status pack_integers(Context& ctx, const Kernel& kernel, const Tensor& source, Weights weights,
                      const uint8_t*& packed);

@@ -71,10 +71,14 @@ Status read_filter(Context& ctx, const char* name, const Tensor& weights, const 
 
 Status read_floats(Context& ctx, const char* name, const Tensor* tensor, int64_t channels,
                    const float*& floats) {
-  floats = tensor != nullptr ? tensor->data<float>() : nullptr;
+  floats = nullptr;
   if (tensor == nullptr) return Status::Ok;
   WICK_TRY(check_dtype(ctx, name, *tensor, DType::Float32));
-  return check_shape(ctx, name, *tensor, {channels});
+  WICK_TRY(check_shape(ctx, name, *tensor, {channels}));
+  const auto* bytes = tensor->data<uint8_t>();
+  if (channels > 0 && dot::can_pack(ctx, *tensor)) WICK_TRY(dot::pack_copy(ctx, *tensor, bytes));
+  floats = reinterpret_cast<const float*>(bytes);
+  return Status::Ok;
 }
 
 const dot::Kernel& kernel_for(const Context& ctx, DType weights) {
