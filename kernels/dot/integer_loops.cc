@@ -13,6 +13,10 @@ namespace {
 // Whole tiles for every row of the table.
 constexpr size_t kMostSums = 48 * kWidestStrip;
 
+void prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
+
 // Four bytes for each column, which are the last cache line of its panel.
 void copy_totals(const uint8_t* first, size_t panel_stride, size_t columns, void* to) {
   for (size_t panel = 0; panel * kPanel < columns; ++panel)
@@ -99,8 +103,6 @@ void multiply_in_blocks(const Kernel& kernel, const Product& p) {
   const size_t rows = p.lines * p.rows;
   const size_t most_rows = kMostSums / strip;
   const size_t fetch_step = divide_up(kCacheLine, divide_up(rows, kernel.tile.rows));
-  const size_t weight_bytes =
-      kernel.weights == Element::Int4 ? p.depth / 2 * kPanel : p.panel_stride - kCacheLine;
   alignas(kCacheLine) int32_t sums[kMostSums];
 
   for (size_t first = 0; first < p.columns; first += strip) {
@@ -110,12 +112,9 @@ void multiply_in_blocks(const Kernel& kernel, const Product& p) {
     const size_t panels = divide_up(columns, kPanel);
     const uintptr_t next = reinterpret_cast<uintptr_t>(weights) + panels * p.panel_stride;
     SumBlock block{p, RowWalk(p), 0, columns, weights, kZeros, sums, next, fetch_step};
-    // The loops fetch the next strip's weights, but not the scales and totals that end its panels.
-    for (uintptr_t panel = next; panel < next + panels * p.panel_stride; panel += p.panel_stride) {
-      for (size_t at = weight_bytes; at < p.panel_stride; at += kCacheLine)
-        __builtin_prefetch(reinterpret_cast<const void*>(panel + at), 0,
-                           2);  // NOLINT(performance-no-int-to-ptr)
-    }
+    // The loops fetch the rest of the next strip.
+    for (size_t panel = 0; panel < panels; ++panel)
+      prefetch(next + (panel + 1) * p.panel_stride - kCacheLine);
     const auto for_each_block = [&](const auto& finish) {
       for (size_t row = 0; row < rows; row += most_rows) {
         block.rows = std::min(most_rows, rows - row);

@@ -119,6 +119,9 @@ class IntegerTile {
         const uint8_t* scales = walk.next() + first_column / kPanel * tile.panel_stride_;
         if (!kKeeps) out = math::opaque(out);
 #pragma GCC unroll 4
+        for (size_t i = kPanels; i < 2 * kPanels; ++i)
+          math::prefetch(reinterpret_cast<uintptr_t>(scales) + i * tile.panel_stride_);
+#pragma GCC unroll 4
         for (size_t j = 0; j < kVectors; ++j) {
           const Vector scale = load_scales(scales + tile.offset_of(j, sizeof(uint16_t)));
 #pragma GCC unroll 6
@@ -137,6 +140,7 @@ class IntegerTile {
   }
 
  private:
+  static constexpr size_t kPanels = divide_up(kVectors * kLanes, kPanel);
   static constexpr size_t kStepLevels = Isa::kTerms * Isa::kLevelBytes;
 
   HWY_INLINE explicit IntegerTile(const dot::SumBlock& b)
@@ -157,7 +161,6 @@ class IntegerTile {
 
   // For a turn that reads this much of each panel.
   HWY_INLINE void fetch(size_t bytes) {
-    constexpr size_t kPanels = divide_up(kVectors * kLanes, kPanel);
 #pragma GCC unroll 4
     for (size_t i = 0; i < kPanels; ++i) math::prefetch(fetch_ + i * panel_stride_);
     fetch_ += fetch_step_ * bytes / kCacheLine;
