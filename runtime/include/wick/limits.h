@@ -25,7 +25,7 @@ struct Limits {
   uint64_t arena_bytes = uint64_t{128} << 30;     ///< Its planned tensors, at their bounds.
   uint64_t scratch_bytes = uint64_t{16} << 30;    ///< What one call of a kernel works in.
   uint64_t delegate_bytes = uint64_t{64} << 30;   ///< XNNPACK's packed weights and workspace.
-  uint64_t optimizer_bytes = uint64_t{64} << 30;  ///< The rewritten weights that the optimizer holds at once.
+  uint64_t optimizer_bytes = uint64_t{64} << 30;  ///< Of rewritten weights, and of packed ones.
   uint64_t run_instructions = 10'000'000;         ///< The instructions that one run's loops repeat.
 };
 
