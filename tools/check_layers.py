@@ -15,6 +15,8 @@ LAYERS = [
     ["cli", "examples", "bench", "test"],
 ]
 ROW = {folder: row for row, folders in enumerate(LAYERS) for folder in folders}
+# Firmware is built without these.
+FOR_HOSTS = ("kernels/simd/", "kernels/dot/vector/", "kernels/dot/x86/", "kernels/dot/arm/")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
 
 
@@ -26,8 +28,8 @@ def public_headers() -> dict[str, str]:
 
 def may_include(source: str, header: str) -> bool:
     own, other = source.partition("/")[0], header.partition("/")[0]
-    if own == "kernels" and header.startswith("kernels/simd/"):
-        return source.startswith("kernels/simd/")  # Firmware is built without it.
+    if own == "kernels" and header.startswith(FOR_HOSTS):
+        return source.startswith(FOR_HOSTS)
     if ".." in header.split("/"):
         return False
     if own == "bench" and header.startswith(("test/support/", "cli/io/npy.h")):
