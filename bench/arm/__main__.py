@@ -49,7 +49,8 @@ def sample(build: Path, model: Model, contender: Contender) -> Samples:
         error = distance(np.fromfile(output, np.float32), np.load(model.expected).ravel())
         if not error <= (limit := json.loads(model.file("facts.json").read_text())["tolerance"]):
             sys.exit(
-                f"error: {model.title} in {contender.title} is {error:.3g} from PyTorch's result; the limit is {limit:.3g}"
+                f"error: {model.title} in {contender.title} is {error:.3g} from PyTorch's result; "
+                f"the limit is {limit:.3g}"
             )
         return Samples(samples)
 

@@ -25,7 +25,7 @@ NAMES = {
 
 
 def in_blocks(integers: torch.Tensor, scales: torch.Tensor, has_nibbles: bool) -> np.ndarray:
-    """A block is a float16 scale, and then its weights. Nibbles have the first half of those in the low bits."""
+    """A block is a float16 scale, then its weights. Nibbles have their first half in the low bits."""
     blocks = integers.numpy().reshape(len(integers), -1, BLOCK)
     halves = np.broadcast_to(scales.half().numpy().reshape(len(integers), -1, 1), (*blocks.shape[:2], 1))
     packed = (blocks + 8 * has_nibbles).astype(np.int8).view(np.uint8)

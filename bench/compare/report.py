@@ -128,7 +128,8 @@ class Standings:
                 if (both := [ratio for own in OWN if (ratio := speedup(heat, task, own, peer))])
             ]
             if ratios:
-                yield f"{statistics.geometric_mean(ratios):.2f}x the speed of {peer.title}, over {len(ratios)} rows"
+                mean = statistics.geometric_mean(ratios)
+                yield f"{mean:.2f}x the speed of {peer.title}, over {len(ratios)} rows"
 
     def goals(self) -> Iterator[str]:
         yield verdict(

@@ -172,7 +172,8 @@ bool WinogradConvolution::pays(const Context& ctx, const dot::Layer& conv) {
       conv.kernel.weights != dot::Element::Float32 || conv.in.channels % kPanel != 0) {
     return false;
   }
-  // In multiply-adds of a panel's row. The transforms are of 16 channels, and the sum is for one input and panel.
+  // In multiply-adds of a panel's row. The transforms are of 16 channels, and the sum is for one input and
+  // panel.
   constexpr uint64_t kFilterTransform = 110;
   constexpr uint64_t kPatchTransform = 400;
   constexpr uint64_t kTileTransform = 280;

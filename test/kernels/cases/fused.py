@@ -203,8 +203,8 @@ DENSE = (1, False)
 POINTWISE = (window((1, 1)), *DENSE)
 check(conv2d, eighths(2, 2, 4, 3), *layer(3, 2, 3, 3), SAME, *DENSE, eighths(2, 3, 4, 3), *RELU6, None)
 check(
-    conv2d, eighths(1, 2, 6, 7), *layer(5, 2, 2, 3, form=panels), window((2, 3), (2, 3), (1, 1), (0, 2), (3, 1)),
-    *DENSE, None, "silu", -INF, INF, None,
+    conv2d, eighths(1, 2, 6, 7), *layer(5, 2, 2, 3, form=panels),
+    window((2, 3), (2, 3), (1, 1), (0, 2), (3, 1)), *DENSE, None, "silu", -INF, INF, None,
 )  # fmt: skip
 check(conv2d, eighths(1, 3, 4, 4), *layer(17, 3, 2, 2), window((2, 2), (2, 2)), *DENSE, *NO_EPILOGUE)
 check(conv2d, eighths(2, 3, 2, 2), *layer(4, 3, 1, 1), *POINTWISE, eighths(2, 4, 2, 2), *PLAIN, eighths(4))
@@ -274,12 +274,13 @@ check(
     *PLAIN,
 )
 check(
-    separable, eighths(2, 2, 5, 4), eighths(18, 2, 1, 1), eighths(18), *RELU6, *layer(18, 1, 3, 3, form=panels), SAME,
-    *RELU6, *layer(2, 18, 1, 1), eighths(2, 2, 5, 4), *PLAIN,
+    separable, eighths(2, 2, 5, 4), eighths(18, 2, 1, 1), eighths(18), *RELU6,
+    *layer(18, 1, 3, 3, form=panels), SAME, *RELU6, *layer(2, 18, 1, 1), eighths(2, 2, 5, 4), *PLAIN,
 )  # fmt: skip
 check(
-    separable, eighths(1, 2, 7, 6), panels(eighths(4, 2, 1, 1)), None, "hardswish", -INF, INF, *layer(4, 1, 2, 5),
-    window((2, 5), (3, 2), (1, 1), (1, 2), (0, 1)), "hardswish", -INF, INF, None, 4, None, None, *PLAIN,
+    separable, eighths(1, 2, 7, 6), panels(eighths(4, 2, 1, 1)), None, "hardswish", -INF, INF,
+    *layer(4, 1, 2, 5), window((2, 5), (3, 2), (1, 1), (1, 2), (0, 1)), "hardswish", -INF, INF,
+    None, 4, None, None, *PLAIN,
 )  # fmt: skip
 check(
     separable,
