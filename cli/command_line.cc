@@ -204,6 +204,9 @@ void add_embed_flags(CLI::App& parser, EmbedOptions& options) {
       ->check(check);
   add_repeated(parser, "--data", "FILE.ptd", options.data,
                "External weights to embed; repeat it for each file");
+  parser.add_flag("--as-is", options.as_is, "Do not optimize or compile a quantized model");
+  parser.add_flag("--c", options.for_c, "Add entry points for C, with static memory");
+  add_memory_limit(parser, options.memory_limit);
 }
 
 int usage_error(const CLI::App& app, const std::string& problem, const Console& console) {

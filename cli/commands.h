@@ -73,6 +73,9 @@ struct EmbedOptions {
   std::string output_dir;
   std::string name;  // Empty for that of the file.
   std::vector<std::string> data;
+  bool as_is = false;
+  bool for_c = false;
+  uint64_t memory_limit = 0;
 };
 
 Status run(const RunOptions& options, const Console& console, Diagnostic& diag);

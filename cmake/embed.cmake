@@ -1,15 +1,16 @@
-# wick_embed(TARGET MODEL file [NAME name] [DATA file...] [OPTIMIZE])
+# wick_embed(TARGET MODEL file [NAME name] [DATA file...] [OPTIMIZE] [AS_IS] [C] [MEMORY_LIMIT size])
 #
 # Runs `wick embed` at build time, and adds its code to TARGET, which can then include "wick_NAME.h". TARGET
 # must link wick::core or wick::wick. NAME defaults to the file's. OPTIMIZE first runs
-# `wick optimize --backend portable`, which leaves out a bundle's test cases.
+# `wick optimize --backend portable`, which leaves out a bundle's test cases. AS_IS, C and MEMORY_LIMIT are flags of
+# `wick embed`.
 #
 # The command runs on the build machine. It is WICK_EXECUTABLE if that is set, or else the one that this build
 # makes, or else the one on the PATH.
 function(wick_embed target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg OPTIMIZE "MODEL;NAME" DATA)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIMIZE;AS_IS;C" "MODEL;NAME;MEMORY_LIMIT" DATA)
   if(NOT DEFINED arg_MODEL OR DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES)
-    message(FATAL_ERROR "Usage: wick_embed(TARGET MODEL file [NAME name] [DATA file...] [OPTIMIZE])")
+    message(FATAL_ERROR "Usage: wick_embed(TARGET MODEL file [NAME name] [DATA file...] [OPTIMIZE] [AS_IS] [C] [MEMORY_LIMIT size])")
   endif()
   if(NOT DEFINED arg_NAME)
     get_filename_component(stem "${arg_MODEL}" NAME_WLE)
@@ -42,12 +43,22 @@ function(wick_embed target)
 
   get_filename_component(model "${arg_MODEL}" ABSOLUTE)
   set(inputs "${model}")
-  set(data_flags "")
+  set(flags "")
   foreach(file IN LISTS arg_DATA)
     get_filename_component(file "${file}" ABSOLUTE)
     list(APPEND inputs "${file}")
-    list(APPEND data_flags --data "${file}")
+    list(APPEND flags --data "${file}")
   endforeach()
+
+  if(arg_AS_IS)
+    list(APPEND flags --as-is)
+  endif()
+  if(arg_C)
+    list(APPEND flags --c)
+  endif()
+  if(DEFINED arg_MEMORY_LIMIT)
+    list(APPEND flags --memory-limit "${arg_MEMORY_LIMIT}")
+  endif()
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}_embedded")
   set(base "${folder}/wick_${arg_NAME}")
@@ -61,7 +72,7 @@ function(wick_embed target)
     OUTPUT "${base}.cc" "${base}.h"
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
     ${optimize}
-    COMMAND "${wick}" embed "${model}" -o "${folder}" --name "${arg_NAME}" ${data_flags}
+    COMMAND "${wick}" embed "${model}" -o "${folder}" --name "${arg_NAME}" ${flags}
     DEPENDS "${wick}" ${inputs}
     COMMENT "Embedding ${arg_NAME} in ${target}"
     VERBATIM)

@@ -56,10 +56,8 @@ Status improve(const Program& program, Span<const Pass> passes, Workshop& worksh
                                         [](const Node& node) { return node.kind == NodeKind::JumpIfFalse; });
   Verifier verifier;
   Status status = lift(method.graph, diag);
-  if (status == Status::Ok) {
-    lift_payloads(program, workshop, method.graph);
-    raise_selection_bounds(method.graph);
-  }
+  const bool had_payloads = status == Status::Ok && lift_payloads(program, workshop, method.graph);
+  if (status == Status::Ok) raise_selection_bounds(method.graph);
   const std::vector<Node>& nodes = method.graph.nodes;
   if (workshop.options().skips_single_delegate && nodes.size() == 1 &&
       nodes[0].exported_delegate != nullptr) {
@@ -76,7 +74,8 @@ Status improve(const Program& program, Span<const Pass> passes, Workshop& worksh
   }
   WICK_TRY_AT(diag, status, "'{}' cannot run: ", method.graph.name());
   WICK_TRY(transform(method.graph, verifier, passes, workshop, method.lower_bound));
-  if (!workshop.target().is_host && method.graph.arena_bytes() > exported_bytes)
+  // The exporter's plan leaves out what a delegate holds.
+  if (!workshop.target().is_host && !had_payloads && method.graph.arena_bytes() > exported_bytes)
     method.left_because = "the exporter's plan is smaller";
   return Status::Ok;
 }

@@ -5,7 +5,6 @@
 #include "backends/xnnpack/built_in.h"
 #include "optimizer/emit/saved_flags.h"
 #include "optimizer/import/decode.h"
-#include "optimizer/import/format_1.h"
 #include "optimizer/import/payloads/lift_payloads.h"
 #include "runtime/file/format_version.h"
 #include "runtime/file/program_internals.h"
@@ -31,7 +30,7 @@ opt::Options options_for_load(const ModelFiles& files, uint64_t memory_limit) {
 // The file may be of an older format. Saving may have lacked the external weights, or left to XNNPACK what is
 // not exact or not fastest on this CPU.
 bool is_finished(const Program& saved, MethodInfo method, const opt::Options& options) {
-  if (opt::has_format_1_layers(ProgramInternals::root(method))) return false;
+  if (opt::has_operators_to_replace(ProgramInternals::root(method))) return false;
   if (runs_delegates(saved) || (!has_delegates(method) && options.data_files.empty())) return true;
   opt::Graph graph;
   Diagnostic ignored;

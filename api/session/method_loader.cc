@@ -8,7 +8,6 @@
 #include "backends/xnnpack/built_in.h"
 #include "kernels/simd/fast_loops.h"
 #include "optimizer/import/decode.h"
-#include "optimizer/import/format_1.h"
 #include "optimizer/import/payloads/cpu_graphs.h"
 #include "optimizer/plan/footprint.h"
 #include "runtime/file/program_internals.h"
@@ -28,7 +27,7 @@ class MethodLoader {
     if (model_.options.optimize) WICK_TRY(try_optimized());
     // Even a method that cannot be optimized is to give PyTorch's result.
     const bool needs_inlining =
-        has_graphs_without_backend() || opt::has_format_1_layers(ProgramInternals::root(info_));
+        has_graphs_without_backend() || opt::has_operators_to_replace(ProgramInternals::root(info_));
     const bool lifts_payloads = has_delegates(info_) && (!left_because_.empty() || !xnn::is_built_in());
     if (method_ == nullptr && (needs_inlining || lifts_payloads)) {
       const Status status = load_inlined();

@@ -4,11 +4,14 @@
 
 #include "api/model/file_bytes.h"
 #include "cli/commands.h"
+#include "cli/embed/c_entry_points.h"
 #include "cli/embed/cpp_text.h"
 #include "cli/embed/generate.h"
 #include "cli/io/files.h"
 #include "devtools/bundle.h"
+#include "optimizer/import/decode.h"
 #include "optimizer/import/shared_state.h"
+#include "optimizer/plan/footprint.h"
 
 namespace wick::cli {
 namespace {
@@ -38,15 +41,51 @@ void survey_shared_state(const Program& program, Span<const DataFile> data_files
   }
 }
 
-Status survey(EmbeddedModel& model, Span<const DataFile> data_files, Diagnostic& diag) {
-  model.program = model.file;
-  if (is_bundle(model.file)) WICK_TRY(find_bundled_program(model.file, model.program, diag));
+Status check_memory(const Program& program, MethodInfo method, Span<const DataFile> data_files,
+                    uint64_t limit, Diagnostic& diag) {
+  opt::Graph graph;
+  WICK_TRY(opt::decode(program, method, data_files, {}, graph, diag));
+  NamedData named_data(program, data_files);
+  return opt::check_limit(opt::footprint_of(graph, named_data), limit, diag);
+}
+
+Status survey_interpreted(EmbeddedModel& model, Span<const DataFile> data_files, uint64_t memory_limit,
+                          Diagnostic& diag) {
   Program program;
   WICK_TRY(program.load(model.program, diag));
-  for (size_t i = 0; i < program.method_count(); ++i)
+  for (size_t i = 0; i < program.method_count(); ++i) {
     WICK_TRY(find_needs(program, program.method(i), data_files, model.methods.emplace_back(), diag));
+    if (memory_limit != 0) WICK_TRY(check_memory(program, program.method(i), data_files, memory_limit, diag));
+  }
   survey_shared_state(program, data_files, model);
   return Status::Ok;
+}
+
+// `model` comes to point into `prepared`.
+Status survey(const EmbedOptions& options, Span<const DataFile> data_files, PreparedModel& prepared,
+              EmbeddedModel& model, Diagnostic& diag) {
+  model.program = model.file;
+  const bool has_cases = is_bundle(model.file);
+  if (has_cases) WICK_TRY(find_bundled_program(model.file, model.program, diag));
+  Program exported;
+  WICK_TRY(exported.load(model.program, diag));
+  model.has_c_entry_points = options.for_c;
+  for (size_t i = 0; i < exported.method_count(); ++i) {
+    model.exported.push_back(exported.method(i));
+    if (options.for_c) WICK_TRY(check_for_c(exported.method(i), diag));
+  }
+  if (!options.as_is && !has_cases) WICK_TRY(prepare(exported, prepared, diag));
+  if (!prepared.bytes.empty()) model.file = model.program = {prepared.bytes.data(), prepared.bytes.size()};
+  model.compiled = std::move(prepared.compiled);
+  for (const CompiledPart& part : model.compiled) {
+    WICK_CHECK(diag, options.memory_limit == 0 || part.method.arena_bytes <= options.memory_limit,
+               LimitExceeded,
+               "'{}' needs an arena of {} bytes, but the limit is {}. The most is in use at {}.\n"
+               "Make that layer's tensors smaller, or raise --memory-limit.",
+               part.name, part.method.arena_bytes, options.memory_limit, part.method.fullest_layer);
+  }
+  const bool is_all_compiled = !prepared.bytes.empty() && !prepared.has_program;
+  return is_all_compiled ? Status::Ok : survey_interpreted(model, data_files, options.memory_limit, diag);
 }
 
 Status write_text(const std::string& path, const std::string& text, Diagnostic& diag) {
@@ -74,7 +113,8 @@ Status embed(const EmbedOptions& options, const Console& console, Diagnostic& di
     WICK_TRY(open_file(path, files, bytes, diag));
     WICK_TRY_AT(diag, data_files.emplace_back().load(bytes, diag), "cannot load '{}': ", path);
   }
-  WICK_TRY_AT(diag, survey(model, data_files, diag), "cannot embed '{}': ", options.model);
+  PreparedModel prepared;
+  WICK_TRY_AT(diag, survey(options, data_files, prepared, model, diag), "cannot embed '{}': ", options.model);
 
   const std::string stem = std::filesystem::path(options.model).stem();
   const std::string name = options.name.empty() ? identifier_from(stem) : options.name;
@@ -87,6 +127,12 @@ Status embed(const EmbedOptions& options, const Console& console, Diagnostic& di
   WICK_TRY(create_folder(options.output_dir, diag));
   WICK_TRY(write_text(path + ".cc", code.source, diag));
   WICK_TRY(write_text(path + ".h", code.header, diag));
+  for (const std::string& note : prepared.notes) console.note(note);
+  for (const CompiledPart& part : model.compiled) {
+    console.out << format("{}: compiled into {} steps, with an arena of {} bytes", part.name,
+                          part.method.steps.size(), part.method.arena_bytes)
+                << '\n';
+  }
   for (const MethodNeeds& method : model.methods) describe(method, console);
   if (model.shared_state_bytes > 0)
     console.out << format("the methods share one arena of {} bytes, for their state",

@@ -6,6 +6,7 @@
 
 #include <wick/operators.h>
 
+#include "cli/embed/c_entry_points.h"
 #include "cli/embed/cpp_text.h"
 #include "cli/io/console.h"
 
@@ -39,17 +40,19 @@ uint64_t hash_of(std::string_view text) {
 
 class Generator {
  public:
-  explicit Generator(const EmbeddedModel& model) : model_(model) {}
+  explicit Generator(const EmbeddedModel& model) : model_(model), c_(model.name) {}
 
   GeneratedCode run() {
-    h_ = kNotice + format("#pragma once\n\n#include <wick/embedded.h>\n\nnamespace {} {\n\n", model_.name);
+    h_ = kNotice + format("#pragma once\n\n{}", model_.has_c_entry_points ? "#ifdef __cplusplus" : "");
+    h_ += format("\n#include <wick/embedded.h>\n\nnamespace {} {\n\n", model_.name);
     cc_ = kNotice + format("#include \"{}.h\"\n\n", model_.name);
     if (model_.shared_state_bytes > 0) cc_ += "#include <cstring>\n\n";
-    declare_operators();
+    if (!model_.methods.empty()) declare_operators();
+    if (!model_.compiled.empty()) declare_steps();
     cc_ += format("namespace {} {\n", model_.name);
     add_files();
     if (model_.shared_state_bytes > 0) add_shared_state();
-    for (const MethodNeeds& method : model_.methods) add_method(method);
+    for (const MethodInfo& method : model_.exported) add_method(method);
 
     // Each file is written whole or not at all, but one may be written without the other.
     const uint64_t stamp = hash_of(h_);
@@ -58,6 +61,10 @@ class Generator {
     cc_ += format("\nstatic_assert(kHeaderStamp == {}U, \"the header is of another model: embed again\");\n",
                   stamp);
     cc_ += end;
+    if (model_.has_c_entry_points) {
+      h_ += "#endif\n" + c_.header();
+      cc_ += c_.source();
+    }
     return {std::move(h_), std::move(cc_)};
   }
 
@@ -70,6 +77,24 @@ class Generator {
     cc_ += "namespace wick::ops {\n";
     for (const std::string_view row : rows) cc_ += format("extern const Op {};\n", row);
     cc_ += "}  // namespace wick::ops\n\n";
+  }
+
+  void declare_steps() {
+    std::set<std::string> declarations;
+    for (const CompiledPart& part : model_.compiled) {
+      for (const auto& input : part.method.inputs)
+        declarations.insert(
+            format("void {}(const uint8_t*, const void*, const int32_t*, uint8_t*);\n", input.name));
+      for (const auto& step : part.method.steps)
+        declarations.insert(format("void {}(const uint8_t*, uint8_t*);\n", step.name));
+    }
+    cc_ += format(
+        "static_assert(wick::kCompiledVersion == {}, \"this is for another release of wick: embed "
+        "again\");\n\n",
+        kCompiledVersion);
+    cc_ += "namespace wick::micro {\n";
+    for (const std::string& declaration : declarations) cc_ += declaration;
+    cc_ += "}  // namespace wick::micro\n\n";
   }
 
   void add_array(const std::string& name, Bytes bytes) {
@@ -127,17 +152,54 @@ class Generator {
     return name;
   }
 
-  void add_method(const MethodNeeds& method) {
-    const std::string name = unique_namespace(method.name);
+  void add_method(MethodInfo method) {
+    const std::string name = unique_namespace(method.name());
+    if (model_.has_c_entry_points) c_.add(method, name.substr(name.find('_') + 1));
     const std::string start = format("\nnamespace {} {\n\n", name);
     h_ += start;
     cc_ += start;
-    add_sizes(method);
-    add_spec(method);
-    add_memory(method);
+    if (next_compiled_ < model_.compiled.size() && model_.compiled[next_compiled_].name == method.name()) {
+      add_compiled(model_.compiled[next_compiled_++]);
+    } else {
+      const MethodNeeds& needs = model_.methods[next_interpreted_++];
+      add_sizes(needs);
+      add_spec(needs);
+      add_memory(needs.arena_bytes, needs.scratch_bytes);
+    }
     const std::string end = format("\n}  // namespace {}\n", name);
     h_ += end;
     cc_ += end;
+  }
+
+  // Gives its name, or an empty span.
+  template <class Rows, class Write>
+  std::string add_table(const char* type, const char* name, const Rows& rows, const Write& write) {
+    if (rows.empty()) return "{}";
+    cc_ += format("constexpr {} {}[] = {\n", type, name);
+    for (const auto& row : rows) cc_ += "  " + write(row) + ",\n";
+    cc_ += "};\n";
+    return name;
+  }
+
+  void add_compiled(const CompiledPart& part) {
+    const opt::CompiledMethod& method = part.method;
+    h_ += format("inline constexpr size_t kArena0Bytes{{}U};\n", method.arena_bytes);
+    h_ +=
+        "inline constexpr size_t kTableBytes = wick::kCompiledTableBytes;\n"
+        "inline constexpr size_t kScratchBytes{0U};\n\n"
+        "extern const wick::CompiledSpec kSpec;\n";
+    const std::string inputs = add_table(
+        "wick::CompiledSpec::Input", "kInputs", method.inputs,
+        [](const auto& input) { return format("{wick::micro::{}, {}}", input.name, input.offset); });
+    const std::string steps =
+        add_table("wick::CompiledSpec::Step", "kSteps", method.steps, [](const auto& step) {
+          return format("{wick::micro::{}, {}, \"{}\"}", step.name, step.offset, step.name);
+        });
+    const std::string outputs =
+        add_table("uint32_t", "kOutputs", method.outputs, [](uint32_t place) { return to_string(place); });
+    cc_ += format("constexpr wick::CompiledSpec kSpec{kFile + {}, kFile + {}, {}, {}, {}};\n\n",
+                  part.declaration, part.constants, inputs, steps, outputs);
+    add_memory({method.arena_bytes}, 0, false);
   }
 
   void add_sizes(const MethodNeeds& method) {
@@ -172,27 +234,28 @@ class Generator {
     return "memory." + name;
   }
 
-  void add_memory(const MethodNeeds& method) {
-    const bool shares_state = model_.shared_state_bytes > 0 && method.arena_bytes.size() > kSharedStateArena;
+  void add_memory(const std::vector<uint64_t>& arena_bytes, uint64_t scratch_bytes,
+                  bool reads_data_files = true) {
+    const bool shares_state = model_.shared_state_bytes > 0 && arena_bytes.size() > kSharedStateArena;
     h_ += format("\n/// All the RAM that the method needs, but for the stack{}.\n",
                  shares_state ? " and shared_state" : "");
     h_ += "struct Memory {\n";
     std::string arenas;
-    for (size_t i = 0; i < method.arena_bytes.size(); ++i) {
+    for (size_t i = 0; i < arena_bytes.size(); ++i) {
       arenas += i > 0 ? ", " : "";
       arenas += shares_state && i == kSharedStateArena
                     ? "shared_state"
-                    : add_buffer(format("arena{}", i), format("kArena{}Bytes", i), method.arena_bytes[i] > 0);
+                    : add_buffer(format("arena{}", i), format("kArena{}Bytes", i), arena_bytes[i] > 0);
     }
-    const std::string scratch = add_buffer("scratch", "kScratchBytes", method.scratch_bytes > 0);
+    const std::string scratch = add_buffer("scratch", "kScratchBytes", scratch_bytes > 0);
     add_buffer("tables", "kTableBytes", true);
     h_ += format("};\n\n{} = {});\n", kLoad, "{}");
 
     cc_ += format("{}) {\n", kLoad);
-    if (!model_.data_files.empty()) {
-      cc_ += format("  wick::DataFile data[{}];\n  config.data_files = data;\n", model_.data_files.size());
-    }
-    for (size_t i = 0; i < model_.data_files.size(); ++i) {
+    const size_t data_files = reads_data_files ? model_.data_files.size() : 0;
+    if (data_files > 0)
+      cc_ += format("  wick::DataFile data[{}];\n  config.data_files = data;\n", data_files);
+    for (size_t i = 0; i < data_files; ++i) {
       cc_ += format(
           "  if (auto status = data[{}].load(kDataFile{}, diag); status != wick::Status::Ok) return "
           "status;\n",
@@ -206,7 +269,10 @@ class Generator {
   }
 
   const EmbeddedModel& model_;
+  CEntryPoints c_;
   std::set<std::string> namespaces_;
+  size_t next_compiled_ = 0;
+  size_t next_interpreted_ = 0;
   std::string h_;
   std::string cc_;
 };

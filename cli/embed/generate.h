@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/embed/ahead_of_time.h"
 #include "cli/embed/needs.h"
 
 namespace wick::cli {
@@ -18,7 +19,10 @@ struct EmbeddedModel {
   Bytes file;
   Bytes program;  ///< All of `file`, or a part of it if that is a bundle.
   std::vector<Bytes> data_files;
-  std::vector<MethodNeeds> methods;
+  std::vector<MethodInfo> exported;  ///< In the order of the file, which decides their namespaces.
+  bool has_c_entry_points = false;
+  std::vector<MethodNeeds> methods;  ///< Those that are interpreted.
+  std::vector<CompiledPart> compiled;
   uint64_t shared_state_bytes = 0;  ///< 0 unless several methods share state.
   std::vector<FirstValue> first_values;
 };

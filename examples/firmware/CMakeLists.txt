@@ -1,4 +1,4 @@
-# Images for qemu's mps2-an386 board, a Cortex-M4. `make firmware` builds and runs them.
+# Images for qemu's MPS boards. `make firmware` builds and runs them.
 
 # add_image(name source...) links name.elf with the start-up code, and with no C++ library.
 function(add_image name)

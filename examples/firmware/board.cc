@@ -1,4 +1,4 @@
-// Start-up code for a Cortex-M4. It runs no static initialisers, as wick has none.
+// Start-up code for a Cortex-M. It runs no static initialisers, as wick has none.
 #include "examples/firmware/board.h"
 
 #include <algorithm>
@@ -44,6 +44,10 @@ enum ExitReason : uintptr_t { kRunTimeError = 0x20023, kApplicationExit = 0x2002
 extern "C" [[noreturn]] void reset() {
   *reinterpret_cast<volatile uint32_t*>(kCoprocessorAccess) |=
       kFullFpuAccess;  // NOLINT(performance-no-int-to-ptr)
+#ifndef __ARM_FEATURE_UNALIGNED
+  // An M0+ faults on a misaligned access, and so must the M3 that stands in for it.
+  *reinterpret_cast<volatile uint32_t*>(0xe000ed14) |= 1 << 3;  // NOLINT(performance-no-int-to-ptr)
+#endif
   asm volatile("dsb\n isb" ::: "memory");
   std::copy_n(data_in_flash, data_end - data_start, data_start);
   std::fill(bss_start, bss_end, 0);

@@ -4,6 +4,7 @@
 
 #include <wick/operators.h>
 
+#include "optimizer/import/cortex_m.h"
 #include "optimizer/import/format_1.h"
 #include "optimizer/import/payloads/cpu_graphs.h"
 #include "runtime/file/program_internals.h"
@@ -49,6 +50,7 @@ class Decoder {
     graph_.inputs = arguments(method_.inputs());
     graph_.outputs = arguments(method_.outputs());
     WICK_TRY(migrate_format_1(graph_, diag_));
+    WICK_TRY(raise_cortex_m_operators(graph_, diag_));
     return inline_cpu_graphs(program_, named_data_, custom, graph_, diag_);
   }
 
@@ -187,8 +189,12 @@ class Decoder {
 
 }  // namespace
 
+bool has_operators_to_replace(const fb::Method& method) {
+  return has_format_1_layers(method) || has_cortex_m_operators(method);
+}
+
 bool is_rewritten_by_decoding(const fb::Method& method) {
-  return has_cpu_graphs(method) || has_format_1_layers(method);
+  return has_cpu_graphs(method) || has_operators_to_replace(method);
 }
 
 Status decode(const Program& program, MethodInfo method, Span<const DataFile> data_files,

@@ -104,13 +104,21 @@ std::optional<Rounded> find_rounded(const Graph& graph, const Uses& uses, VarId 
                                    : std::nullopt;
 }
 
+// A matrix of one row or one column, as in a layer with a single result, is transposed by a view.
+static bool transposes(const Graph& graph, const Node& node) {
+  if (!node.is_view()) return permutation_of(graph, node) == std::vector<int>{1, 0};
+  const std::vector<int32_t>& from = graph.type(node.args[0].var).sizes;
+  return from.size() == 2 && (from[0] == 1) != (from[1] == 1) &&
+         graph.type(node.args.back().var).sizes == std::vector{from[1], from[0]};
+}
+
 std::optional<Weights> find_weights(const Graph& graph, const Uses& uses, VarId operand) {
   const DType dtype = graph.type(operand).dtype;
   if (!is_floating(dtype) || graph.type(operand).dynamic) return std::nullopt;
   Weights weights;
   weights.stored = operand;
   const NodeId producer = uses.producer(operand);
-  if (producer != kNoNode && permutation_of(graph, graph.nodes[producer]) == std::vector<int>{1, 0}) {
+  if (producer != kNoNode && transposes(graph, graph.nodes[producer])) {
     weights.is_transposed = true;
     weights.stored = graph.nodes[producer].args[0].var;
   }

@@ -152,6 +152,12 @@ std::vector<int64_t> ArgumentReader::integers(size_t count) {
   return has_failed_ ? std::vector<int64_t>(count) : numbers;
 }
 
+const Argument& ArgumentReader::list() {
+  const Argument& argument = next();
+  expect(argument.has_members() && (argument.members.empty() || argument.as_ints()));
+  return argument;
+}
+
 double ArgumentReader::real() {
   const std::optional<double> number = next().as_double();
   expect(number.has_value());

@@ -66,6 +66,8 @@ class ArgumentReader {
   VarId optional_tensor();
   int32_t integer();
   std::vector<int64_t> integers(size_t count);
+  /// Of literal integers.
+  const Argument& list();
   double real();
   dot::Activation activation();
 

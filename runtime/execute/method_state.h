@@ -7,6 +7,7 @@
 #include <wick/method.h>
 
 #include "runtime/execute/call.h"
+#include "runtime/execute/engine.h"
 #include "runtime/file/program_internals.h"
 #include "runtime/message.h"
 
@@ -49,10 +50,6 @@ struct MethodState {
     ctx.set_packs(config.packs);
     return ctx;
   }
-};
-
-struct MethodInternals {
-  static MethodState& state(const Method& method) { return *method.state_; }
 };
 
 Status allocate_table(Allocator* tables, size_t count, size_t item_bytes, size_t alignment, void*& table,

@@ -51,14 +51,9 @@ Blob inline_blob(const Bytes& flatbuffer, const fb::InlineBytes& table) {
 ValueInfo describe(const fb::Method& method, int32_t slot) {
   const fb::Value& value = tables_of(method.values())[static_cast<size_t>(slot)];
   const fb::Tensor* tensor = value.body_as_Tensor();
-  Value declared = literal_of(value);
-  std::optional<Tensor> at_bounds;
-  if (tensor != nullptr) {
-    declared = Value::of_tensor(
-        at_bounds.emplace(dtype_of(*tensor), span_of(tensor->sizes()), dim_order_of(*tensor), nullptr));
-  }
-  return {view_of(declared), tensor != nullptr && tensor->dynamism() != fb::Dynamism::Static,
-          tensor != nullptr && is_unplanned(*tensor)};
+  if (tensor == nullptr) return {view_of(literal_of(value)), false, false};
+  return {TensorView(dtype_of(*tensor), nullptr, shape_of(*tensor)),
+          tensor->dynamism() != fb::Dynamism::Static, is_unplanned(*tensor)};
 }
 
 }  // namespace

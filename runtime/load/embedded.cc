@@ -18,6 +18,8 @@ static_assert(kAlike<Tensor, layout::Tensor>);
 static_assert(kAlike<Step, layout::Step>);
 static_assert(kAlike<Call, layout::Call>);
 
+}  // namespace
+
 Status check_buffer(const char* what, Span<uint8_t> buffer, size_t needed, Diagnostic& diag) {
   WICK_CHECK(diag, buffer.size() >= needed, OutOfMemory, "the {} buffer has {} bytes, but needs {}", what,
              buffer.size(), needed);
@@ -25,8 +27,6 @@ Status check_buffer(const char* what, Span<uint8_t> buffer, size_t needed, Diagn
              "the {} buffer is not aligned to {} bytes", what, kAlignment);
   return Status::Ok;
 }
-
-}  // namespace
 
 Status EmbeddedMethod::load(const MethodSpec& spec, const MethodMemory& memory, Diagnostic& diag,
                             MethodConfig config) {

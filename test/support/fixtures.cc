@@ -160,6 +160,11 @@ const std::vector<Fixture>& default_only_fixtures() {
   return manifest.fixtures();
 }
 
+const std::vector<Fixture>& compiled_fixtures() {
+  static const Manifest manifest({"micro/compiled.txt"});
+  return manifest.fixtures();
+}
+
 const Fixture& fixture(std::string_view name) {
   for (const Fixture& candidate : all_fixtures()) {
     if (candidate.name == name) return candidate;

@@ -54,6 +54,8 @@ struct Fixture {
 const std::vector<Fixture>& all_fixtures();
 /// Not among those: the programs that give PyTorch's result with the default options, but not as they are.
 const std::vector<Fixture>& default_only_fixtures();
+/// Nor are the int8 layers that `wick embed` compiles.
+const std::vector<Fixture>& compiled_fixtures();
 const Fixture& fixture(std::string_view name);
 
 OwnedTensor load_npy(const std::string& path);

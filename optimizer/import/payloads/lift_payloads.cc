@@ -61,7 +61,7 @@ bool lift_payloads(const Program& program, Workshop& workshop, Graph& graph) {
   PayloadConstants constants;
   constants.bytes_left = std::min(options.limits.delegate_bytes, options.limits.optimizer_bytes);
   constants.are_exported = format_version_of(program) == 0;
-  constants.keeps_integers = options.target.fuses_integers && graph.is_lifted;
+  constants.keeps_integers = (options.target.fuses_integers || !options.target.is_host) && graph.is_lifted;
   Inliner inliner(graph);
   // Any number of calls can name one payload, so it is read once.
   std::map<std::pair<const void*, size_t>, std::optional<xnn::Graph>> payloads;

@@ -96,6 +96,32 @@ struct MethodSpec {
   size_t scratch_bytes = 0;
 };
 
+/// Generated code asserts this, as its steps are laid out for one release's kernels.
+inline constexpr uint32_t kCompiledVersion = 1;
+
+/// A method that `wick embed` has compiled into steps. Not for apps to read.
+struct CompiledSpec {
+  /// An offset is that of the step's own constants, or of an output in the arena.
+  struct Step {
+    void (*run)(const uint8_t* constants, uint8_t* arena);
+    uint32_t offset;
+    const char* name;
+  };
+  struct Input {
+    /// `strides` are those of the elements, for the last four dimensions.
+    void (*store)(const uint8_t* constants, const void* elements, const int32_t* strides, uint8_t* arena);
+    uint32_t offset;
+  };
+
+  const uint8_t* declaration;  ///< The method's table in the program, which has its inputs and outputs.
+  const uint8_t* constants;
+  Span<const Input> inputs;
+  Span<const Step> steps;
+  Span<const uint32_t> outputs;
+};
+
+inline constexpr size_t kCompiledTableBytes = 8 + 4 * sizeof(void*);
+
 /// The RAM of one method. Each part must be aligned to kAlignment.
 struct MethodMemory {
   Span<uint8_t> tables;
@@ -109,9 +135,25 @@ class WICK_API EmbeddedMethod : public Method {
   /// Verifies the program and loads the method. A part of `memory` that is too small is OutOfMemory, with
   /// the whole size that it needs. `config` gives the rest, such as data files or a tracer.
   Status load(const MethodSpec& spec, const MethodMemory& memory, Diagnostic& diag, MethodConfig config = {});
+  /// The same for a compiled method, which needs no verifying. It borrows `spec`.
+  Status load(const CompiledSpec& spec, const MethodMemory& memory, Diagnostic& diag,
+              const MethodConfig& config = {});
 
  private:
   BufferScratch scratch_{{}};
+};
+
+/// Behind the entry points that `wick embed --c` writes. It needs no static initialiser, and is never
+/// destroyed.
+class WICK_API CMethod {
+ public:
+  EmbeddedMethod& start();
+  /// Each pointer is to all the elements of a tensor, in C order.
+  Status run(const void* const* inputs, void* const* outputs, Diagnostic& diag);
+
+ private:
+  EmbeddedMethod* method_ = nullptr;
+  alignas(EmbeddedMethod) uint8_t room_[sizeof(EmbeddedMethod)] = {};
 };
 
 }  // namespace wick

@@ -20,7 +20,7 @@ class PackStore;
 class Tracer;
 struct Backend;
 struct FastLoops;
-struct MethodState;
+struct MethodEngine;
 struct Op;
 struct PackedWeights;
 
@@ -84,7 +84,7 @@ class WICK_API Method {
   /// Checks every instruction, and prepares those whose shapes are fixed. A failure leaves the
   /// Method unloaded.
   Status load(const Program& program, std::string_view name, const MethodConfig& config, Diagnostic& diag);
-  bool is_loaded() const { return state_ != nullptr; }
+  bool is_loaded() const { return engine_ != nullptr; }
   /// Only for a loaded method.
   MethodInfo info() const;
 
@@ -109,7 +109,8 @@ class WICK_API Method {
   friend struct MethodInternals;
   void unload();
 
-  MethodState* state_ = nullptr;
+  const MethodEngine* engine_ = nullptr;
+  void* state_ = nullptr;  // The engine's.
 };
 
 }  // namespace wick
