@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <unordered_set>
 
 #include "api/attempt.h"
 #include "cli/commands.h"
@@ -21,10 +22,27 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-// The time is quadratic in a model's allocations, so only `make check-all` takes them all.
+// Failing every allocation takes time that is quadratic in their number: hours, for all the fixtures. So
+// WICK_SWEEP=stacks takes them all, but fails an allocation only if its call stack is new. WICK_SWEEP=all
+// fails each.
+std::string_view sweep() { return std::getenv("WICK_SWEEP") != nullptr ? std::getenv("WICK_SWEEP") : ""; }
+
 std::vector<Fixture> swept_fixtures() {
-  if (std::getenv("WICK_SWEEP_ALL") != nullptr) return all_fixtures();
+  if (!sweep().empty()) return all_fixtures();
   return {fixture("mlp_portable"), fixture("external_weights_xnnpack"), fixture("cond_portable")};
+}
+
+template <class Step>
+std::vector<bool> find_known_stacks(const Step& step) {
+  static std::unordered_set<uint64_t> seen;
+  std::vector<uint64_t> hashes;
+  hashes.reserve(size_t{1} << 22);
+  record_stacks(&hashes);
+  EXPECT_EQ(step(), Status::Ok);
+  record_stacks(nullptr);
+  std::vector<bool> is_known(hashes.size());
+  for (size_t i = 0; i < hashes.size(); ++i) is_known[i] = !seen.insert(hashes[i]).second;
+  return is_known;
 }
 
 // Calls `Status step()` and then `check`, with the step's first allocation failing, then its second, and so
@@ -33,8 +51,15 @@ template <class Step, class Check>
 void fail_each_allocation(const std::string& name, Step step, Check check) {
   ASSERT_EQ(step(), Status::Ok) << name;  // The first run may allocate for good.
   check(Status::Ok);
+  std::vector<bool> is_known;
+  if (sweep() == "stacks") {
+    is_known = find_known_stacks(step);
+    check(Status::Ok);
+  }
   bool had_enough = false;
   for (int64_t successes = 0; !had_enough && !testing::Test::HasFailure(); ++successes) {
+    if (static_cast<size_t>(successes) < is_known.size() && is_known[static_cast<size_t>(successes)])
+      continue;
     const size_t held = allocations().held;
     fail_new_after(successes);
     const Status status = step();

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/types.h>
+#include <unwind.h>
 
 #include <algorithm>
 #include <atomic>
@@ -40,13 +41,26 @@ std::atomic<size_t> held;
 std::atomic<int64_t> news_before_failure{-1};
 std::atomic<size_t> aligned_limit{SIZE_MAX};
 
+std::vector<uint64_t>* stacks;
+
+bool is_to_fail() {
+  if (stacks != nullptr && stacks->size() < stacks->capacity()) {
+    const auto add_frame = [](_Unwind_Context* frame, void* hash) {
+      *static_cast<uint64_t*>(hash) = (*static_cast<uint64_t*>(hash) ^ _Unwind_GetIP(frame)) * 0x100000001b3;
+      return _URC_NO_REASON;
+    };
+    _Unwind_Backtrace(add_frame, &stacks->emplace_back());
+  }
+  return news_before_failure-- == 0;
+}
+
 void record(size_t bytes) {
   ++total_count;
   total_bytes += bytes;
 }
 
 void* allocate(size_t bytes, std::align_val_t alignment) noexcept {
-  if (news_before_failure-- == 0) return nullptr;
+  if (is_to_fail()) return nullptr;
   void* memory = nullptr;
   const size_t boundary = std::max(static_cast<size_t>(alignment), alignof(std::max_align_t));
   record(bytes);
@@ -66,6 +80,8 @@ Allocations allocations() { return {total_count, total_bytes, held}; }
 
 bool fail_new_after(int64_t successes) { return news_before_failure.exchange(successes) >= 0; }
 
+void record_stacks(std::vector<uint64_t>* hashes) { stacks = hashes; }
+
 void limit_aligned_blocks(size_t bytes) { aligned_limit = bytes; }
 
 // NOLINTBEGIN: the C library and the linker fix these names.
@@ -77,7 +93,7 @@ void* WRAPPER(calloc)(size_t count, size_t bytes) {
 void* WRAPPER(realloc)(void* old, size_t bytes) { return record(bytes), REAL(realloc)(old, bytes); }
 void* WRAPPER(mmap)(void* at, size_t bytes, int access, int flags, int file, off_t offset) {
   record(0);
-  if (news_before_failure-- == 0) return errno = ENOMEM, MAP_FAILED;
+  if (is_to_fail()) return errno = ENOMEM, MAP_FAILED;
   void* mapping = REAL(mmap)(at, bytes, access, flags, file, offset);
   if (mapping != MAP_FAILED && (flags & MAP_FIXED) == 0) ++held;
   return mapping;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace wick::test {
 
@@ -18,6 +19,9 @@ Allocations allocations();
 /// Makes one `new` or mmap fail, after `successes` more have not. A negative number calls that off.
 /// Returns whether the failure that was last ordered is still to come.
 bool fail_new_after(int64_t successes);
+
+/// Appends a hash of the call stack of each `new` and mmap, as far as `hashes` has capacity. Null ends that.
+void record_stacks(std::vector<uint64_t>* hashes);
 
 /// Refuses blocks of more than `bytes` that are aligned for vectors, as XNNPACK's are. SIZE_MAX ends that.
 void limit_aligned_blocks(size_t bytes);
