@@ -63,7 +63,7 @@ tsan: sanitizer-tools
 
 stress: configure
 	cmake --build --preset release --target wick_cli api_test soak load_scaling
-	WICK_SWEEP_ALL=1 build/test/api/api_test --gtest_brief=1 --gtest_filter='Faults.*'
+	WICK_SWEEP=stacks build/test/api/api_test --gtest_brief=1 --gtest_filter='Faults.*'
 	build/bench/soak
 	python3 tools/damage.py test/fixtures/*.pte --copies 2000
 	build/bench/load_scaling
@@ -119,7 +119,9 @@ mobile-check:
 	@tools/need.sh cmake ninja g++ python3 clang-14 lld-14 llvm-ar-14 armhf-sysroot qemu-arm --optional ccache
 	tools/mobile_check.sh "$(CACHE)"
 
+# The Cortex-M backend only imports tosa-tools, whose own requirements would downgrade NumPy.
 fixtures: venv
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps tosa-tools==2026.5.0
 	$(PYTHON) -m wick_tools.fixtures $(ARGS)
 
 record: venv
@@ -146,6 +148,10 @@ bench-arm: configure arm-clang-configure venv
 	cmake --build --preset release --target qemu_sampler
 	cmake --build --preset arm-clang --target three_runs
 	$(PYTHON) -m bench.arm $(ARGS)
+
+bench-firmware: build venv
+	@tools/need.sh arm-none-eabi-g++ qemu-system-arm
+	$(PYTHON) -m bench.firmware
 
 bench-threads: configure
 	cmake --build --preset release --target busy_cores

@@ -40,7 +40,7 @@ fi
 
 arm-none-eabi-size "$build"/firmware{,_int8}.elf
 check_flash firmware 160000
-check_flash firmware_int8 118000
+check_flash firmware_int8 58000
 float=$(arena_of firmware)
 int8=$(arena_of firmware_int8)
 echo "The int8 arena has $int8 bytes, and the float one $float: $((100 * int8 / float))%."

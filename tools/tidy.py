@@ -21,6 +21,7 @@ TIDY = "clang-tidy-14"
 DROPPED = ("-fvect-cost-model", "-fsched", "-fno-tree-", "-ftree-", "--param", "-Werror")
 # Sources that the host's build leaves out, by how their paths start: whose flags they take, and any more.
 BORROWED_FLAGS = {
+    "bench/firmware": ["test/embed/embed_test.cc"],
     "examples/app": ["examples/digits/main.cc"],
     "examples/firmware": ["test/promises/0.1/firmware.cc", "-DTOLERANCE=1e-5"],
     "test/embed": ["examples/digits/main.cc"],

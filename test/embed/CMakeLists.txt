@@ -10,7 +10,7 @@ else()
   wick_executable(${target} SOURCES embed_test.cc compiled_test.cc from_c.c exact_sizes.cc
                   LIBRARIES wick_test_support wick_commands GTest::gmock_main)
   wick_compile_quickly(${target})
-  wick_embed(${target} MODEL ../fixtures/micro/channels_last_portable.pte NAME for_c C)
+  wick_embed(${target} MODEL ../fixtures/micro/channels_last_portable.pte NAME model C)
   add_test(NAME ${target} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endif()
 
