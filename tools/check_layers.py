@@ -32,7 +32,7 @@ def may_include(source: str, header: str) -> bool:
         return source.startswith(FOR_HOSTS)
     if ".." in header.split("/"):
         return False
-    if own == "bench" and header.startswith(("test/support/", "cli/io/npy.h")):
+    if own == "bench" and header.startswith(("test/support/", "cli/io/npy.h", "examples/firmware/board.h")):
         return True
     if own == other or other not in ROW or own == "test":
         return True

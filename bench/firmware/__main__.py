@@ -1,4 +1,4 @@
-"""Counts instructions, RAM and code on a Cortex-M4 and an M55, under qemu. Run it as `make bench-firmware` does."""
+"""Counts instructions, RAM and code on Cortex-M, under qemu. Run it as `make bench-firmware` does."""
 
 import math
 import subprocess

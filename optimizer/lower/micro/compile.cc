@@ -41,6 +41,7 @@ class Compiler {
     for (const Node& node : graph_.nodes) {
       if (done_.count(&node) > 0) continue;
       WICK_TRY_AT(diag_, add(replaced_.count(&node) > 0 ? replaced_.at(&node) : node), "{}: ", node.name());
+      WICK_TRY(steps_.check_limits(diag_));
     }
     for (size_t i = 0; i < graph_.outputs.size(); ++i)
       WICK_TRY_AT(diag_, add_output(graph_.outputs[i]), "output {} ", i);

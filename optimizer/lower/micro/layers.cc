@@ -77,9 +77,12 @@ class FilterLayer {
       WICK_CHECK(diag, id == kNoVar || graph_.vars[id].is_known(), Unsupported,
                  "its weights are not in the program");
     WICK_TRY(check_window(window, diag));
-    WICK_TRY(fold_biases(diag));
     const bool is_depthwise = groups > 1 && groups == window.in.channels && groups == window.out.channels;
     const int32_t parts = is_depthwise ? 1 : groups;
+    constexpr int32_t kMostParts = 1024;
+    WICK_CHECK(diag, parts <= kMostParts && graph_.type(weights).numel() <= kMostConstantBytes, Unsupported,
+               "it has over {} groups or over {} weights", kMostParts, kMostConstantBytes);
+    WICK_TRY(fold_biases(diag));
     const BufferId result =
         parts == 1 ? steps_.add_result(out, order, {{in, lead_of(window)}}) : steps_.add_result(out, order);
     for (int32_t part = 0; part < parts; ++part) {
@@ -124,7 +127,7 @@ class FilterLayer {
   }
 
   int8_t weight(int32_t channel, int32_t term) const {
-    return by_tap_[static_cast<size_t>(channel * terms_ + term)];
+    return by_tap_[static_cast<size_t>(int64_t{channel} * terms_ + term)];
   }
 
   bool has_large_scale() const {
@@ -137,7 +140,7 @@ class FilterLayer {
       std::vector<int32_t> own(static_cast<size_t>(padded(step.out.channels, micro::kStrip)));
       for (int32_t channel = 0; channel < step.out.channels; ++channel)
         own[static_cast<size_t>(is_split ? micro::split_place(channel) : channel)] =
-            (*numbers)[static_cast<size_t>(step.out.at + channel)];
+            (*numbers)[static_cast<size_t>(int64_t{step.out.at} + channel)];
       steps_.append(own);
     }
   }

@@ -88,13 +88,20 @@ void StepList::append_bytes(const void* bytes, size_t count) {
   std::memcpy(method_.constants.data() + start, bytes, count);
 }
 
-Status StepList::finish(CompiledMethod& method, Diagnostic& diag) && {
-  while (!waiting_.empty())
-    store_input(waiting_.begin()->first, c_order(graph_.type(waiting_.begin()->first).rank()));
+Status StepList::check_limits(Diagnostic& diag) const {
   // Planning takes quadratic time.
   constexpr size_t kMostBuffers = 4096;
   WICK_CHECK(diag, buffers_.size() <= kMostBuffers, Unsupported, "it has {} tensors, and the limit is {}",
              buffers_.size(), kMostBuffers);
+  WICK_CHECK(diag, method_.constants.size() <= kMostConstantBytes, Unsupported,
+             "its packed weights take over {} bytes", kMostConstantBytes);
+  return Status::Ok;
+}
+
+Status StepList::finish(CompiledMethod& method, Diagnostic& diag) && {
+  while (!waiting_.empty())
+    store_input(waiting_.begin()->first, c_order(graph_.type(waiting_.begin()->first).rank()));
+  WICK_TRY(check_limits(diag));
   for (const BufferId buffer : outputs_)
     buffers_[buffer].life.include(static_cast<uint32_t>(layers_.size() + 1));
   const std::vector<int64_t> offsets = plan_with_overlaps(buffers_);

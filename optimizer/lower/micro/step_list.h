@@ -13,6 +13,9 @@
 
 namespace wick::opt {
 
+/// Each layer packs its own weights, even if it shares them in the file.
+inline constexpr size_t kMostConstantBytes = size_t{64} << 20;
+
 using BufferId = size_t;
 
 /// A dense tensor in a buffer.
@@ -73,6 +76,7 @@ class StepList {
   }
 
   void add_output(BufferId buffer) { outputs_.push_back(buffer); }
+  Status check_limits(Diagnostic& diag) const;
   Status finish(CompiledMethod& method, Diagnostic& diag) &&;
 
  private:
