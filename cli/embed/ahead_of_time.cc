@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "cli/io/console.h"
+#include "optimizer/emit/overlaps.h"
 #include "optimizer/emit/writer.h"
 #include "optimizer/import/decode.h"
 #include "optimizer/optimizer.h"
@@ -77,6 +78,7 @@ Status prepare(const Program& program, PreparedModel& model, Diagnostic& diag) {
     }
   }
   model.has_program = !interpreted.empty();
+  WICK_TRY(opt::check_overlaps(program, interpreted, options.limits, diag));
   if (model.has_program) append_program(program, interpreted, model.bytes);
   for (size_t i = 0; i < compiled.size(); ++i)
     append_compiled(program, *compiled[i], model.compiled[i], model.bytes);

@@ -75,6 +75,9 @@ Status survey(const EmbedOptions& options, Span<const DataFile> data_files, Prep
     if (options.for_c) WICK_TRY(check_for_c(exported.method(i), diag));
   }
   if (!options.as_is && !has_cases) WICK_TRY(prepare(exported, prepared, diag));
+  WICK_CHECK(diag, prepared.bytes.size() <= kMaxFileBytes, LimitExceeded,
+             "with its weights packed it has {} bytes, but at most {} can be embedded.\nAdd --as-is.",
+             prepared.bytes.size(), kMaxFileBytes);
   if (!prepared.bytes.empty()) model.file = model.program = {prepared.bytes.data(), prepared.bytes.size()};
   model.compiled = std::move(prepared.compiled);
   for (const CompiledPart& part : model.compiled) {

@@ -14,15 +14,39 @@ namespace {
 
 constexpr double kStep = 1.0 / 128;
 
-std::vector<float> run_steps(const opt::CompiledMethod& method, const Sizes& sizes,
-                             const std::vector<float>& input, size_t results) {
-  std::vector<uint8_t> arena(method.arena_bytes, 0x55);
+// Whether the compiled graph gives what `reference` does as it is, on random inputs of these sizes.
+void expect_alike(const opt::Graph& graph, const File& reference, const Sizes& sizes, std::mt19937& random,
+                  double tolerance) {
+  char message[256] = "";
+  Diagnostic diag(message);
+  opt::CompiledMethod method;
+  ASSERT_EQ(opt::compile(graph, method, diag), Status::Ok) << message;
+
+  const Shape shape{Span<const int32_t>(sizes)};
   const int32_t strides[] = {sizes[1] * sizes[2] * sizes[3], sizes[2] * sizes[3], sizes[3], 1};
-  method.inputs[0].function(&method.constants[method.inputs[0].offset], input.data(), strides, arena.data());
+  std::vector<uint8_t> arena(method.arena_bytes, 0x55);
+  std::vector<std::vector<float>> elements;
+  std::vector<ValueView> inputs;
+  for (const auto& input : method.inputs) {
+    elements.push_back(random_floats(random, static_cast<size_t>(shape.numel()), -2, 2));
+    inputs.emplace_back(TensorView(elements.back().data(), shape));
+    input.function(&method.constants[input.offset], elements.back().data(), strides, arena.data());
+  }
   for (const auto& step : method.steps) step.function(&method.constants[step.offset], arena.data());
-  std::vector<float> output(results);
-  std::memcpy(output.data(), &arena[method.outputs[0]], results * sizeof(float));
-  return output;
+
+  ModuleOptions as_is;
+  as_is.optimize = false;
+  Result<Module> module = Module::from_buffer({reference.data(), reference.size()}, as_is);
+  ASSERT_TRUE(module);
+  const auto outputs = module->run("forward", inputs);
+  ASSERT_TRUE(outputs);
+  for (size_t i = 0; i < method.outputs.size(); ++i) {
+    const Span<const float> wanted = (*outputs)[i].tensor().elements<float>();
+    std::vector<float> got(wanted.size());
+    std::memcpy(got.data(), &arena[method.outputs[i]], got.size() * sizeof(float));
+    ASSERT_THAT(got, testing::Pointwise(testing::FloatNear(static_cast<float>(tolerance)),
+                                        std::vector<float>(wanted.begin(), wanted.end())));
+  }
 }
 
 TEST(CompiledSteps, AreWithinOneStepOfTheFloatKernels) {
@@ -76,24 +100,38 @@ TEST(CompiledSteps, AreWithinOneStepOfTheFloatKernels) {
       const File file = net.file();
       const Optimized optimized(file, portable());
       SCOPED_TRACE(testing::Message() << optimized.outline() << ", seed " << seed);
-      char message[256] = "";
-      Diagnostic diag(message);
-      opt::CompiledMethod method;
-      ASSERT_EQ(opt::compile(optimized.graph(), method, diag), Status::Ok) << message;
-
-      const Shape shape{Span<const int32_t>(sizes)};
-      const std::vector<float> input = random_floats(random, static_cast<size_t>(shape.numel()), -2, 2);
-      ModuleOptions as_is;
-      as_is.optimize = false;
-      Result<Module> reference = Module::from_buffer({file.data(), file.size()}, as_is);
-      ASSERT_TRUE(reference);
-      const auto outputs = reference->forward({TensorView(input.data(), shape)});
-      ASSERT_TRUE(outputs);
-      const Span<const float> wanted = (*outputs)[0].tensor().elements<float>();
-      ASSERT_THAT(run_steps(method, sizes, input, wanted.size()),
-                  testing::Pointwise(testing::FloatNear(1.01F * kStep),
-                                     std::vector<float>(wanted.begin(), wanted.end())));
+      ASSERT_NO_FATAL_FAILURE(expect_alike(optimized.graph(), file, sizes, random, 1.01 * kStep));
     }
+  }
+}
+
+// Results lie over their operands, so a tensor that a later layer or the caller reads could be lost.
+TEST(CompiledSteps, KeepEveryTensorThatIsStillNeeded) {
+  for (uint32_t seed = 0; seed < seed_count(60); ++seed) {
+    Net net(seed);
+    std::mt19937& random = net.random();
+    const auto pick = [&](size_t count) { return static_cast<int32_t>(random() % count); };
+    const Sizes sizes{1 + pick(2), 2 + pick(9), 3 + pick(5), 3 + pick(5)};
+    // Scales that are alike would give ties, which the steps round up and the interpreter to even.
+    const auto rounded = [&](VarId x) { return net.round_trip(x, kStep * (1 + pick(1000) / 1009.0)); };
+    std::vector<VarId> tensors{rounded(net.input(sizes)), rounded(net.input(sizes))};
+    tensors.push_back(
+        rounded(net.apply("aten::add.out", {tensor(tensors[0]), tensor(tensors[1]), integer(1)})));
+    const auto any = [&] { return tensors[static_cast<size_t>(pick(tensors.size()))]; };
+    for (int layer = 0; layer < 8; ++layer) {
+      const VarId x = any();
+      const int32_t groups = pick(2) == 0 ? 1 : sizes[1];
+      const int32_t padding = pick(2);
+      const Sizes filter{sizes[1], sizes[1] / groups, 2 * padding + 1, 2 * padding + 1};
+      tensors.push_back(
+          rounded(pick(3) == 0 ? net.apply("aten::add.out", {tensor(x), tensor(any()), integer(1)})
+                               : net.convolution(x, net.dequantized_weights(filter), 1, padding, groups)));
+    }
+    for (const VarId output : {tensors.back(), tensors[2], any()}) net.output(output);
+    const Optimized optimized(net.file(), portable());
+    SCOPED_TRACE(testing::Message() << optimized.outline() << ", seed " << seed);
+    // Two steps of the coarsest scale, for the rare sum that is all but a tie.
+    ASSERT_NO_FATAL_FAILURE(expect_alike(optimized.graph(), optimized.file(), sizes, random, 4 * kStep));
   }
 }
 
