@@ -7,10 +7,14 @@ if(CMAKE_SYSTEM_NAME STREQUAL Generic)
 else()
   set(target embed_test)
   set(compiled_target ${target})
-  wick_executable(${target} SOURCES embed_test.cc compiled_test.cc from_c.c exact_sizes.cc
+  wick_executable(${target} SOURCES embed_test.cc compiled_test.cc exact_sizes.cc
                   LIBRARIES wick_test_support wick_commands GTest::gmock_main)
   wick_compile_quickly(${target})
-  wick_embed(${target} MODEL ../fixtures/micro/channels_last_portable.pte NAME model C)
+  # Apart, as the C compiler need not be the one that knows the sanitizers' flags.
+  add_library(embed_from_c STATIC from_c.c)
+  wick_embed(embed_from_c MODEL ../fixtures/micro/channels_last_portable.pte NAME model C)
+  target_link_libraries(embed_from_c PRIVATE wick::core)
+  target_link_libraries(${target} PRIVATE embed_from_c)
   add_test(NAME ${target} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endif()
 

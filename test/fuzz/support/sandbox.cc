@@ -9,6 +9,7 @@
 #include <wick/xnnpack.h>
 
 #include "kernels/simd/fast_loops.h"
+#include "runtime/context.h"
 #include "runtime/message.h"
 #include "test/fuzz/support/finding.h"
 #include "test/support/files.h"
@@ -16,6 +17,8 @@
 
 namespace wick::fuzz {
 namespace {
+
+constexpr std::align_val_t kCacheLine{64};
 
 // Small floats of both signs; else zeros and ones, which pass for indices and for bools.
 void fill(DType dtype, Span<uint8_t> bytes) {
@@ -78,6 +81,22 @@ Span<uint8_t> Blocks::reserve(size_t bytes) {
   return scratch_;
 }
 
+void Packs::Free::operator()(uint8_t* bytes) const { operator delete(bytes, kCacheLine); }
+
+Status Packs::find(const PackRequest& request, const uint8_t*& packed, Diagnostic& diag) {
+  auto& block = blocks_[request.fill][std::string(request.recipe.begin(), request.recipe.end())];
+  if (block == nullptr) {
+    WICK_CHECK(diag, request.bytes <= small_limits().delegate_bytes - bytes_, LimitExceeded,
+               "the weights are too large to fuzz");
+    bytes_ += request.bytes;
+    block.reset(static_cast<uint8_t*>(operator new(request.bytes, kCacheLine)));
+    std::memset(block.get(), 0, request.bytes);
+    request.fill(Context(diag, nullptr, nullptr, fast_loops()), request.recipe, block.get());
+  }
+  packed = block.get();
+  return Status::Ok;
+}
+
 std::vector<ValueView> inputs_for(MethodInfo method, Blocks& blocks, Dice* dice) {
   std::vector<ValueView> inputs;
   const int dim = dice != nullptr ? dice->one_of({0, 0, 1, 1, 2, 3}) : kMaxRank;
@@ -112,6 +131,7 @@ Status Sandbox::load(const Program& program, MethodInfo info, Span<const DataFil
   config.arenas = arenas_;
   config.arenas_are_zeroed = true;
   config.scratch = &blocks_;
+  config.packs = &packs_;
   config.fast_loops = fast_loops();
   config.limits = small_limits();
   return explained(method_.load(program, info.name(), config, diag_), diag_);

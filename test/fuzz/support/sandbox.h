@@ -1,11 +1,15 @@
 #pragma once
 
 #include <list>
+#include <map>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include <wick/method.h>
 
 #include "api/reserved_memory.h"
+#include "runtime/pack.h"
 #include "test/fuzz/support/dice.h"
 
 namespace wick::fuzz {
@@ -41,6 +45,19 @@ class Blocks final : public Allocator, public Scratch {
   std::vector<uint8_t> scratch_;
 };
 
+/// The same for packed weights.
+class Packs final : public PackStore {
+ public:
+  Status find(const PackRequest& request, const uint8_t*& packed, Diagnostic& diag) override;
+
+ private:
+  struct Free {
+    void operator()(uint8_t* bytes) const;
+  };
+  std::map<decltype(PackRequest::fill), std::map<std::string, std::unique_ptr<uint8_t, Free>>> blocks_;
+  uint64_t bytes_ = 0;
+};
+
 /// Inputs that a method takes. With `dice`, dynamic ones may be below their bounds.
 std::vector<ValueView> inputs_for(MethodInfo method, Blocks& blocks, Dice* dice = nullptr);
 
@@ -62,6 +79,7 @@ class Sandbox {
   char message_[512];
   Diagnostic diag_{message_};
   Blocks blocks_;
+  Packs packs_;
   std::list<ReservedMemory> large_arenas_;
   std::vector<Span<uint8_t>> arenas_;
   bool is_small_ = false;
