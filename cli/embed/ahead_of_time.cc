@@ -7,16 +7,17 @@
 #include "optimizer/emit/overlaps.h"
 #include "optimizer/emit/writer.h"
 #include "optimizer/import/decode.h"
+#include "optimizer/ir/conversions.h"
 #include "optimizer/optimizer.h"
 #include "runtime/file/program_internals.h"
 
 namespace wick::cli {
 namespace {
 
+// Statically, as only such a method gains.
 bool is_quantized(const opt::OptimizedMethod& method) {
   return std::any_of(method.graph.nodes.begin(), method.graph.nodes.end(), [](const opt::Node& node) {
-    return node.name().rfind("wick::integer_", 0) == 0 ||
-           node.is("quantized_decomposed::quantize_per_tensor.out");
+    return node.name().rfind("wick::integer_", 0) == 0 || opt::converts(node, opt::Direction::Quantize);
   });
 }
 

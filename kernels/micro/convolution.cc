@@ -52,11 +52,11 @@ void convolve_with(const Filter& f, uint8_t* arena) {
           });
 }
 
-// The scratch has an offset for each tap, in up to 8 bytes, and then a pixel of padding.
+// The scratch has an int32 offset for each tap, and then a pixel of padding.
 template <class Loops>
 void depthwise_with(const Filter& f, uint8_t* arena) {
-  auto* offsets = reinterpret_cast<uintptr_t*>(arena + f.scratch);
-  const int32_t padding = f.scratch + 8 * f.terms;
+  auto* offsets = reinterpret_cast<int32_t*>(arena + f.scratch);
+  const int32_t padding = f.scratch + 4 * f.terms;
   Row::fill(f.in_zero_point, f.in.channels, levels_at(arena, padding));
   bool was_whole = false;
   for_each_window(
@@ -67,9 +67,9 @@ void depthwise_with(const Filter& f, uint8_t* arena) {
         for (int32_t y = 0; y < f.y.taps && !(is_whole && was_whole); ++y) {
           for (int32_t x = 0; x < f.x.taps; ++x) {
             const bool is_inside = y >= rows.begin && y < rows.end && x >= columns.begin && x < columns.end;
-            offsets[y * f.x.taps + x] = static_cast<uintptr_t>(
-                is_inside ? (y * f.y.dilation * f.in.width + x * f.x.dilation) * f.in.pixel
-                          : padding - corner);
+            offsets[y * f.x.taps + x] = is_inside
+                                            ? (y * f.y.dilation * f.in.width + x * f.x.dilation) * f.in.pixel
+                                            : padding - corner;
           }
         }
         was_whole = is_whole;

@@ -15,7 +15,7 @@ void for_each_tap(const Window& w, uint8_t* arena, int32_t corner, const Reach& 
 
 }  // namespace
 
-// An average is often a tie, so these go to even, as in PyTorch.
+// An average of 2, 4 or 8 levels is often an exact tie, so that goes to even, as in PyTorch.
 void average_pool(const uint8_t* constants, uint8_t* arena) {
   const auto& pool = step_at<Average>(constants);
   auto* sums = reinterpret_cast<int32_t*>(arena + pool.scratch);

@@ -40,6 +40,11 @@ Status set_input(void* opaque, size_t index, const ValueView& value, Diagnostic&
   state.set_inputs &= ~(1U << index);
   WICK_TRY(check_input(value, info_of(opaque).input(index), diag));
   const TensorView& tensor = value.tensor();
+  const uintptr_t place =
+      reinterpret_cast<uintptr_t>(tensor.data()) - reinterpret_cast<uintptr_t>(state.arena);
+  WICK_CHECK(diag, place >= info_of(opaque).arena_bytes(0), InvalidArgument,
+             "lies in the method's own arena, where it would be overwritten.\nCopy an output before you make "
+             "it an input.");
   const int rank = tensor.shape().rank();
   int32_t strides[4] = {};
   for (int i = rank, stride = 1; i-- > 0;) {

@@ -80,6 +80,8 @@ TEST_F(Compiled, MistakesAreErrorsAfterWhichItStillRuns) {
   EXPECT_NE(method.execute(diag), Status::Ok);
   const float one = 1;
   EXPECT_NE(method.set_input(0, TensorView(&one, {1, 1, 1, 1}), diag), Status::Ok);
+  const TensorView in_arena(DType::Float32, memory.arena0, strided_case.inputs[0].tensor().shape());
+  EXPECT_EQ(method.set_input(0, in_arena, diag), Status::InvalidArgument);
   EXPECT_NE(method.set_input(1, strided_case.inputs[0], diag), Status::Ok);
   EXPECT_THAT(difference(strided_case, strided_case.inputs[0]), HasSubstr("cancelled"));
   EXPECT_EQ(method.output(0).kind(), ValueView().kind());

@@ -12,11 +12,12 @@ namespace wick::micro {
 /// Where the taps of one pixel lie, from `base`. Padding is in scratch, and so need not be in the same array.
 struct Taps {
   uintptr_t base;
-  const uintptr_t* offsets;
+  const int32_t* offsets;
 
   const int8_t* at(int32_t tap, int32_t channel) const {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     return reinterpret_cast<const int8_t*>(base + static_cast<uintptr_t>(channel) +
-                                           offsets[tap]);  // NOLINT(performance-no-int-to-ptr)
+                                           static_cast<uintptr_t>(offsets[tap]));
   }
 };
 

@@ -177,7 +177,7 @@ class FilterLayer {
   void add_depthwise(micro::Filter step, BufferId in, BufferId out) {
     using micro::kStrip;
     step.terms = terms_;
-    const BufferId scratch = steps_.add_buffer(int64_t{8} * terms_ + step.in.channels);
+    const BufferId scratch = steps_.add_buffer(int64_t{4} * terms_ + step.in.channels);
     using Call = CompiledCall<micro::StepFunction>;
     steps_.add(
         has_large_scale() ? Call WICK_MICRO_CALL(depthwise_any_scale) : Call WICK_MICRO_CALL(depthwise), step,
