@@ -1,5 +1,6 @@
 #include "cli/embed/c_entry_points.h"
 
+#include <cctype>
 #include <cmath>
 #include <sstream>
 
@@ -13,6 +14,11 @@ namespace {
 bool is_constant(MethodInfo method) {
   return method.input_count() == 0 && tables_of(ProgramInternals::root(method).operators()).size() == 0 &&
          method.output_count() == 1 && method.output(0).declared.kind() != Kind::Tensor;
+}
+
+std::string in_capitals(std::string name) {
+  for (char& c : name) c = static_cast<char>(std::toupper(c));
+  return name;
 }
 
 // Empty if C has no plain way to write it.
@@ -51,7 +57,7 @@ void CEntryPoints::add(MethodInfo method, const std::string& name) {
   const std::string prefix = model_ + "_" + name;
   if (is_constant(method)) {
     const std::string literal = literal_of(method.output(0).declared);
-    if (!literal.empty()) declarations_ += "#define " + prefix + "_value (" + literal + ")\n";
+    if (!literal.empty()) declarations_ += "#define " + in_capitals(prefix) + " (" + literal + ")\n";
     return;
   }
   declarations_ += "\n";
@@ -59,8 +65,8 @@ void CEntryPoints::add(MethodInfo method, const std::string& name) {
     for (size_t i = 0; i < (is_input ? method.input_count() : method.output_count()); ++i) {
       const TensorView tensor = (is_input ? method.input(i) : method.output(i)).declared.tensor();
       declarations_ +=
-          format("#define {}_{}{}_bytes {}U /* {} {} */\n", prefix, is_input ? "input" : "output", i,
-                 tensor.nbytes(), tensor.dtype(), tensor.shape());
+          format("#define {}_{}{}_BYTES {}U /* {} {} */\n", in_capitals(prefix),
+                 is_input ? "INPUT" : "OUTPUT", i, tensor.nbytes(), tensor.dtype(), tensor.shape());
     }
   }
   const std::string load = "int " + prefix + "_load(void)";

@@ -2,7 +2,7 @@
 
 #include "wick_model.h"
 
-_Static_assert(wick_model_forward_output0_bytes == 2 * 3 * 4 * sizeof(float), "the sizes are constants");
+_Static_assert(WICK_MODEL_FORWARD_OUTPUT0_BYTES == 2 * 3 * 4 * sizeof(float), "the sizes are constants");
 
 /* Null, or the error. */
 const char* run_from_c(const float* input, float* output) {
