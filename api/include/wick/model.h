@@ -86,6 +86,30 @@ struct StateBuffer {
   TensorView tensor;
 };
 
+/// The names of a method's inputs or outputs, by position. A keyword argument, a key of a dict and a field of a
+/// named tuple have names, which nest as in `cache.keys.0`. The name of any other value is empty.
+class WICK_API Names {
+ public:
+  Names() = default;
+  /// `what` is like "input of 'forward'".
+  Names(std::string what, std::vector<std::string> names) : what_(std::move(what)), names_(std::move(names)) {}
+
+  size_t size() const { return names_.size(); }
+  const std::string& operator[](size_t index) const { return names_[index]; }
+  /// The error lists the names that there are.
+  Result<size_t> find(std::string_view name) const;
+
+ private:
+  std::string what_;
+  std::vector<std::string> names_;
+};
+
+/// An input for Session::run_by_name(). One without a name takes the first position that is free.
+struct NamedInput {
+  std::string_view name;
+  ValueView value;
+};
+
 /// A model's files, optimized methods and packed weights, which any number of sessions share.
 ///
 ///     auto model = wick::Model::load("denoiser.pte");
@@ -111,6 +135,9 @@ class WICK_API Model {
   std::vector<std::string_view> method_names() const;
   /// The method as it was exported. This does not load it.
   Result<MethodInfo> method_info(std::string_view method) const;
+  /// After a success, the pointer is never null.
+  Result<const Names*> input_names(std::string_view method) const;
+  Result<const Names*> output_names(std::string_view method) const;
 
  private:
   friend class Session;
@@ -121,7 +148,8 @@ class WICK_API Model {
 
 /// One user's state, memory and threads for running a model.
 ///
-/// Ownership: inputs are copied, so they are borrowed only during the call. Outputs belong to the session.
+/// Ownership: inputs are borrowed only during the call, and are never written to. Outputs belong to the
+///   session, unless they are bound.
 /// Lifetime: outputs are valid until their method is run again, and may be the inputs of that run.
 ///   Moving the session keeps outputs, names and MethodInfos valid.
 /// Threads: one call of a function that is not const at a time; one that overlaps another fails.
@@ -145,6 +173,17 @@ class WICK_API Session {
   Result<Outputs> forward(Span<const ValueView> inputs) { return run("forward", inputs); }
   Result<Outputs> forward(std::initializer_list<ValueView> inputs = {}) { return run("forward", inputs); }
 
+  /// The same with the inputs in any order: `run_by_name("forward", {{"mask", mask}, {"ids", ids}})`.
+  Result<Outputs> run_by_name(std::string_view method, Span<const NamedInput> inputs);
+  Result<Outputs> run_by_name(std::string_view method, std::initializer_list<NamedInput> inputs) {
+    return run_by_name(method, Span<const NamedInput>(inputs.begin(), inputs.size()));
+  }
+
+  /// From now on, each run leaves this output tensor in `buffer`, in C order. It is computed there if its
+  /// layout allows, and else copied. A run fails if the output does not fit. The buffer must be aligned for the
+  /// dtype, and stay valid until it is replaced or the session ends. An empty one ends the binding.
+  Result<void> bind_output(std::string_view method, size_t index, Span<uint8_t> buffer);
+
   /// Stops the run that is in progress, before its next instruction, and does not wait for that. After
   /// true, that run fails: with Status::Cancelled, unless it meets another error first. False means that
   /// there was no run left to stop, and has no effect on a later one.
@@ -164,6 +203,19 @@ class WICK_API Session {
   Result<void> set_state(std::string_view method, size_t index, const TensorView& value);
   /// Gives the buffers their first contents again: those that the file stores, or else zeros.
   Result<void> reset_state(std::string_view method);
+
+  /// Gives the state of every method its first contents again.
+  Result<void> reset();
+  /// Another session of the model, with a copy of this one's state and as many threads, but no bindings and no
+  /// tracer.
+  Result<Session> clone();
+  /// The state of every method, for restore(). Long runs of zeros, as in an unused cache, take no room.
+  Result<std::vector<uint8_t>> save();
+  /// Takes what a session of the same model has saved, in any process. If it is refused, nothing changes.
+  Result<void> restore(Bytes saved);
+  /// Gives the system back the memory that only a run needs, as on a low-memory warning. State is kept.
+  /// Outputs that are not bound become invalid.
+  Result<void> release_memory();
 
   /// The model, for starting more sessions.
   Model model() const;
