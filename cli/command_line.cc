@@ -110,7 +110,7 @@ void add_run_flags(CLI::App& parser, RunOptions& options) {
   add_model(parser, options.model);
   parser.add_option("--method", options.method, "The method to run (default: forward, or the only one)")
       ->type_name("NAME");
-  add_repeated(parser, "--input", "X", options.inputs, "The next input; repeat it for each, in order");
+  add_repeated(parser, "--input", "[NAME=]X", options.inputs, "An input; repeat it for each, in order or by name");
   add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights; repeat it for each file");
   parser.add_option("--output-dir", options.output_dir, "Write the outputs as DIR/output_0.npy and so on")
       ->type_name("DIR");
@@ -179,7 +179,13 @@ void add_tolerance(CLI::App& parser, const char* flag, double& tolerance, const 
 }
 
 void add_verify_flags(CLI::App& parser, VerifyOptions& options) {
-  parser.add_option("MODEL", options.model, "A bundled program (.bpte)")->type_name("")->required();
+  add_model(parser, options.model);
+  parser.add_option("--method", options.method, "The method to run (default: forward, or the only one)")
+      ->type_name("NAME");
+  add_repeated(parser, "--input", "[NAME=]X", options.inputs, "An input, for a .pte; repeat it for each");
+  add_repeated(parser, "--expect", "[NAME=]X", options.expected, "An expected output; repeat it for each");
+  parser.add_flag("--layers", options.layers,
+                  "Compare the optimized model with the exported one, and name the first layer that differs");
   add_tolerance(parser, "--rtol", options.tolerance.rtol, "Relative tolerance");
   add_tolerance(parser, "--atol", options.tolerance.atol, "Absolute tolerance");
   add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights; repeat it for each file");

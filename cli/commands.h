@@ -62,8 +62,12 @@ struct InspectOptions {
 struct VerifyOptions {
   std::string model;
   std::vector<std::string> data;
+  std::string method;  // This and the next two are for a program that bundles no cases.
+  std::vector<std::string> inputs;
+  std::vector<std::string> expected;
   Tolerance tolerance;
   bool as_is = false;
+  bool layers = false;
   Limits limits;
   TraceOptions trace;
 };

@@ -80,9 +80,12 @@ list(REMOVE_ITEM libraries GOOGLETEST)
 foreach(library IN LISTS libraries)
   get_directory_property(folder DIRECTORY third-party DEFINITION ${library}_SOURCE_DIR)
   string(TOLOWER ${library} library)
-  # Naming LICENSE makes an installation without it fail.
-  file(GLOB more "${folder}/LICENSE?*" "${folder}/NOTICE*")
-  install(FILES "${folder}/LICENSE" ${more} DESTINATION "${CMAKE_INSTALL_DOCDIR}/licenses/${library}")
+  file(GLOB licenses LIST_DIRECTORIES false "${folder}/LICEN[CS]E*" "${folder}/COPYING*")
+  if(NOT licenses)
+    set(licenses "${folder}/LICENSE")  # So that installing fails.
+  endif()
+  file(GLOB notices "${folder}/NOTICE*")
+  install(FILES ${licenses} ${notices} DESTINATION "${CMAKE_INSTALL_DOCDIR}/licenses/${library}")
 endforeach()
 
 set(CPACK_GENERATOR TGZ)

@@ -11,7 +11,7 @@ set_target_properties(wick_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} EXCLUDE_FROM_ALL ON)
 
 # Visibility hides wick's internals, but neither the third-party libraries nor the templates of std.
-set(exported _ZN4wick* _ZNK4wick* _ZT?N4wick*)
+set(exported _ZN4wick* _ZNK4wick* _ZT?N4wick* wick_*)
 if(APPLE)
   list(TRANSFORM exported PREPEND "LINKER:-exported_symbol,_")
   target_link_options(wick_shared PRIVATE LINKER:-dead_strip ${exported})

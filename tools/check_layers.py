@@ -12,7 +12,8 @@ LAYERS = [
     ["kernels", "backends", "devtools"],
     ["optimizer"],
     ["api"],
-    ["cli", "examples", "bench", "test"],
+    ["text"],
+    ["bindings", "cli", "examples", "bench", "test"],
 ]
 ROW = {folder: row for row, folders in enumerate(LAYERS) for folder in folders}
 # Firmware is built without these.

@@ -38,7 +38,7 @@ else
   on '\.sh$|^\.ci/run$' shellcheck
   on '\.py$' "$bin/ruff" check --quiet
   on '\.py$' "$bin/ruff" format --quiet --check
-  on '^(tools|bench|examples)/.*\.py$' "$bin/mypy" --no-error-summary
+  on '^(tools|bench|examples|bindings/python/wick)/.*\.pyi?$' "$bin/mypy" --no-error-summary
   on '\.(cc|h)$' "$bin/python" tools/tidy.py --cache "$cache/tidy"
 fi
 

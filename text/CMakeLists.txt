@@ -1,0 +1,1 @@
+# wick::text: tokenizers, sampling and conversations, on the public API only.
