@@ -1,8 +1,6 @@
 #include "runtime/execute/call.h"
 
-#include "runtime/execute/slot_walk.h"
 #include "runtime/execute/staging.h"
-#include "runtime/load/value_loader.h"
 
 namespace wick {
 namespace {
@@ -23,9 +21,21 @@ bool has_only_empty_results(const Op& op, const Args& args) {
   for (size_t i = 0; i < op.param_count; ++i) {
     if ((op.params[i] & kWritten) == 0) continue;
     writes = true;
-    for (SlotWalk walk(args, i); const Tensor* tensor = walk.next_tensor();) empty &= tensor->numel() == 0;
+    args.for_each_tensor(i, [&](const Tensor& tensor) { empty &= tensor.numel() == 0; });
   }
   return writes && empty;
+}
+
+Status check_storage_of(const Tensor& tensor, size_t argument, bool is_written, Diagnostic& diag) {
+  WICK_CHECK(diag, tensor.numel() <= tensor.storage().bytes / tensor.element_bytes(), InvalidArgument,
+             "argument {} has shape {}, but only {} bytes of storage.\n"
+             "If it is an unplanned output, give it enough with set_output_buffer().",
+             argument, tensor.shape(), tensor.storage().bytes);
+  WICK_CHECK(diag, !is_written || !tensor.storage().read_only, InvalidProgram,
+             "it writes to argument {}, which is a constant or an input that is read in place.\n"
+             "If it is an unplanned input, give it memory with set_input_buffer().",
+             argument);
+  return Status::Ok;
 }
 
 }  // namespace
@@ -35,7 +45,7 @@ Call::Call(const Op& op, const Args& args) : Call(&op, nullptr, args) {}
 Call::Call(Delegate& delegate, const Args& args) : Call(nullptr, &delegate, args) {}
 
 Call::Call(const Op* op, Delegate* delegate, const Args& args) : op_(op), delegate_(delegate), args_(args) {
-  for (SlotWalk walk(args, 0, args.size()); const Value* slot = walk.next();) fixed_ &= !slot->varies();
+  for (size_t i = 0; i < args.size(); ++i) args.for_each_slot(i, [&](const Value& slot) { fixed_ &= !slot.varies(); });
 }
 
 Status Call::check_signature(Diagnostic& diag) const {
@@ -48,7 +58,7 @@ Status Call::check_signature(Diagnostic& diag) const {
     const Value& returned = args_[op_->param_count];
     bool is_free = returned.is_assignable();
     const size_t end = &returned == &args_[0] ? 0 : op_->param_count;
-    for (SlotWalk walk(args_, 0, end); const Value* slot = walk.next();) is_free &= slot != &returned;
+    for (size_t i = 0; i < end; ++i) args_.for_each_slot(i, [&](const Value& slot) { is_free &= &slot != &returned; });
     WICK_CHECK(diag, is_free, InvalidProgram, "its return slot is a {} that cannot take its result",
                returned.kind());
   }
@@ -69,11 +79,11 @@ Status Call::check_kinds(Diagnostic& diag, bool including_varying) const {
     const Kind expected = value.kind() == Kind::IntList ? Kind::Int : Kind::Tensor;
     const bool none_allowed = (param & kMembersMayBeNone) != 0;
     Kind found = expected;
-    for (SlotWalk walk(args_, i); const Value* member = walk.next();) {
+    args_.for_each_slot(i, [&](const Value& member) {
       const bool ignored =
-          (member->varies() && !including_varying) || (none_allowed && member->kind() == Kind::None);
-      if (!ignored && member->kind() != expected) found = member->kind();
-    }
+          (member.varies() && !including_varying) || (none_allowed && member.kind() == Kind::None);
+      if (!ignored && member.kind() != expected) found = member.kind();
+    });
     if (value.kind() == Kind::OptionalTensorList && !none_allowed) {
       for (const int32_t member : value.items<int32_t>()) found = member < 0 ? Kind::None : found;
     }
@@ -85,20 +95,14 @@ Status Call::check_kinds(Diagnostic& diag, bool including_varying) const {
 
 Status Call::check_storage(Diagnostic& diag) const {
   if (op_ != nullptr && op_->has(kView)) return Status::Ok;
-  for (SlotWalk walk(args_, 0, param_count()); const Tensor* tensor = walk.next_tensor();) {
-    const size_t i = walk.argument();
-    const bool writes_constant =
-        op_ != nullptr && (op_->params[i] & kWritten) != 0 && tensor->storage().read_only;
-    WICK_CHECK(diag, tensor->numel() <= tensor->storage().bytes / tensor->element_bytes(), InvalidArgument,
-               "argument {} has shape {}, but only {} bytes of storage.\n"
-               "If it is an unplanned output, give it enough with set_output_buffer().",
-               i, tensor->shape(), tensor->storage().bytes);
-    WICK_CHECK(diag, !writes_constant, InvalidProgram,
-               "it writes to argument {}, which is a constant or an input that is read in place.\n"
-               "If it is an unplanned input, give it memory with set_input_buffer().",
-               i);
+  Status status = Status::Ok;
+  for (size_t i = 0; i < param_count(); ++i) {
+    const bool is_written = op_ != nullptr && (op_->params[i] & kWritten) != 0;
+    args_.for_each_tensor(i, [&](const Tensor& tensor) {
+      if (status == Status::Ok) status = check_storage_of(tensor, i, is_written, diag);
+    });
   }
-  return Status::Ok;
+  return status;
 }
 
 // Versions only grow, so their sum changes whenever one of them does.
@@ -141,7 +145,7 @@ Status Call::infer(Context& ctx) {
     }
     staging_offset_ = plan_.scratch_bytes;
     if (status == Status::Ok && !is_idle) staging.reserve(ctx);
-    if (status == Status::Ok && op_->has(kInPlace)) assign(args_[op_->param_count], args_[0]);
+    if (status == Status::Ok && op_->has(kInPlace)) args_[op_->param_count].assign(args_[0]);
   }
   ctx.plan_ = nullptr;
   return status;

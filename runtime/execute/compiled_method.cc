@@ -38,7 +38,7 @@ MethodInfo info_of(const void* state) { return declared_by(own(state).spec); }
 Status set_input(void* opaque, size_t index, const ValueView& value, Diagnostic& diag) {
   State& state = own(opaque);
   state.set_inputs &= ~(1U << index);
-  WICK_TRY(check_input(value, info_of(opaque).input(index), diag));
+  WICK_TRY(check_tensor_input(value, info_of(opaque).input(index), diag));
   const TensorView& tensor = value.tensor();
   const uintptr_t place =
       reinterpret_cast<uintptr_t>(tensor.data()) - reinterpret_cast<uintptr_t>(state.arena);

@@ -1,5 +1,7 @@
 #include "runtime/execute/inputs.h"
 
+#include <cmath>
+
 #include "runtime/file/verify.h"
 #include "runtime/message.h"
 
@@ -41,33 +43,16 @@ Status check_tensor(const TensorView& given, const ValueInfo& info, Diagnostic& 
   return Status::Ok;
 }
 
-// Doubles are compared by their bits, as arithmetic on them would bring 1.7 KB of libgcc into firmware.
-constexpr uint64_t kSign = uint64_t{1} << 63;
-constexpr uint64_t kInfinity = uint64_t{0x7ff} << 52;
-constexpr uint64_t kLeadingOne = uint64_t{1} << 52;
-
-// Of a Double, or of an Int as a double, rounded towards zero.
-uint64_t double_bits(const ValueView& number) {
-  if (number.kind() == Kind::Double)
-    return static_cast<uint64_t>(Value::of_double(number.as_double()).as_int());
-  auto digits = static_cast<uint64_t>(number.as_int());
-  if (digits == 0) return 0;
-  const uint64_t sign = digits & kSign;
-  if (sign != 0) digits = 0 - digits;
-  uint32_t exponent = 1023 + 63;
-  for (; (digits & kSign) == 0; digits <<= 1) --exponent;
-  return sign | uint64_t{exponent} << 52 | digits << 1 >> 12;
+// The tolerance allows for a number that has been through text or a float.
+bool is_close(double given, double declared) {
+  if (std::isnan(declared)) return std::isnan(given);
+  if (std::isinf(declared)) return given == declared;
+  return std::fabs(given - declared) <= 1e-5 * std::fabs(declared);
 }
 
-// The tolerance, of about 1e-5, allows for a number that has been through text or a float.
-bool is_close(uint64_t given, uint64_t declared) {
-  const uint64_t a = given & ~kSign;
-  const uint64_t b = declared & ~kSign;
-  if (b > kInfinity) return a > kInfinity;
-  if (b == 0) return a == 0;
-  if (a >= kInfinity || b == kInfinity) return given == declared;
-  const uint64_t steps = given > declared ? given - declared : declared - given;  // Neighbours are 1 apart.
-  return steps <= ((b % kLeadingOne + kLeadingOne) >> 24) * 168;
+Status check_kind(Kind given, Kind declared, Diagnostic& diag) {
+  WICK_CHECK(diag, given == declared, InvalidArgument, "is of kind {}, but the model takes {}", given, declared);
+  return Status::Ok;
 }
 
 template <class T>
@@ -81,11 +66,15 @@ Status check_frozen(bool matches, T given, T declared, Diagnostic& diag) {
 
 }  // namespace
 
+Status check_tensor_input(const ValueView& given, const ValueInfo& info, Diagnostic& diag) {
+  WICK_TRY(check_kind(given.kind(), Kind::Tensor, diag));
+  return check_tensor(given.tensor(), info, diag);
+}
+
 Status check_input(const ValueView& given, const ValueInfo& info, Diagnostic& diag) {
   const ValueView& declared = info.declared;
   const bool int_for_double = given.kind() == Kind::Int && declared.kind() == Kind::Double;
-  WICK_CHECK(diag, given.kind() == declared.kind() || int_for_double, InvalidArgument,
-             "is of kind {}, but the model takes {}", given.kind(), declared.kind());
+  if (!int_for_double) WICK_TRY(check_kind(given.kind(), declared.kind(), diag));
   switch (declared.kind()) {
     case Kind::Tensor: return check_tensor(given.tensor(), info, diag);
     case Kind::Int:
@@ -95,10 +84,10 @@ Status check_input(const ValueView& given, const ValueInfo& info, Diagnostic& di
     case Kind::String:
       return check_frozen(given.as_string() == declared.as_string(), given.as_string(), declared.as_string(),
                           diag);
-    case Kind::Double:
-      return check_frozen(is_close(double_bits(given), double_bits(declared)),
-                          int_for_double ? static_cast<double>(given.as_int()) : given.as_double(),
-                          declared.as_double(), diag);
+    case Kind::Double: {
+      const double number = int_for_double ? static_cast<double>(given.as_int()) : given.as_double();
+      return check_frozen(is_close(number, declared.as_double()), number, declared.as_double(), diag);
+    }
     default: return Status::Ok;
   }
 }

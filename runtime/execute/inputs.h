@@ -13,5 +13,7 @@ Status bind_input(const ValueView& given, const ValueInfo& info, Span<uint8_t> b
 
 /// The checks of bind_input() that need only what the method declares.
 Status check_input(const ValueView& given, const ValueInfo& info, Diagnostic& diag);
+/// The same for an input that is declared as a tensor, as all those of a compiled method are.
+Status check_tensor_input(const ValueView& given, const ValueInfo& info, Diagnostic& diag);
 
 }  // namespace wick

@@ -87,7 +87,7 @@ Status execute(void* opaque, Diagnostic& diag) {
 }
 
 ValueView output(const void* state, size_t index) {
-  return view_of(own(state).has_outputs ? output_slot(own(state), index) : Value());
+  return own(state).has_outputs ? output_slot(own(state), index).view() : ValueView();
 }
 
 void close(void* state) {

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "runtime/execute/tracing.h"
-#include "runtime/load/value_loader.h"
 
 namespace wick {
 namespace {
@@ -20,8 +19,8 @@ Status test_condition(const Value& condition, bool& holds, Diagnostic& diag) {
   WICK_CHECK(diag, tensor.dtype() == DType::Bool && tensor.numel() <= tensor.storage().bytes, InvalidProgram,
              "the condition is a {} tensor with {} bytes of storage, expected {} bools", tensor.dtype(),
              tensor.storage().bytes, tensor.numel());
-  holds = true;
-  for (const uint8_t element : Bytes(tensor.data<uint8_t>(), tensor.numel())) holds &= element != 0;
+  const Bytes elements(tensor.data<uint8_t>(), tensor.numel());
+  holds = std::find(elements.begin(), elements.end(), 0) == elements.end();
   return Status::Ok;
 }
 
@@ -29,7 +28,7 @@ Status test_condition(const Value& condition, bool& holds, Diagnostic& diag) {
 // the place that it planned for that result, so the elements must be there too.
 void move(const MethodState& state, const Step& step) {
   const Value& source = state.slots[step.operand];
-  assign(state.slots[step.target], source);
+  state.slots[step.target].assign(source);
   if (step.declared == nullptr || source.kind() != Kind::Tensor) return;
   const Tensor& from = source.as_tensor();
   Tensor& to = *step.declared;

@@ -1,7 +1,5 @@
 #include "runtime/execute/staging.h"
 
-#include "runtime/execute/slot_walk.h"
-
 namespace wick {
 namespace {
 
@@ -17,6 +15,13 @@ bool same_places(const Tensor& a, const Tensor& b) {
   return shape == b.shape() && same_layout(shape, a.dim_order(), b.dim_order());
 }
 
+// Calls `visit(param, tensor)` for each tensor that the operator sees.
+template <class Visit>
+void for_each_operand(const Op& op, const Args& args, const Visit& visit) {
+  for (size_t i = 0; i < op.param_count; ++i)
+    args.for_each_tensor(i, [&](Tensor& tensor) { visit(i, tensor); });
+}
+
 }  // namespace
 
 // Precedes the elements of a stand-in. It has one size on every target, as scratch must.
@@ -29,8 +34,7 @@ struct alignas(kAlignment) Staging::StandIn {
 
 void Staging::show_c_order(bool shown) const {
   if (op_.has(kAnyDimOrder)) return;
-  for (SlotWalk walk(args_, 0, op_.param_count); Tensor* tensor = walk.next_tensor();)
-    tensor->staged_ = shown;
+  for_each_operand(op_, args_, [&](size_t /*param*/, Tensor& tensor) { tensor.staged_ = shown; });
 }
 
 size_t Staging::stand_in_bytes(size_t param, const Tensor& tensor) const {
@@ -39,14 +43,12 @@ size_t Staging::stand_in_bytes(size_t param, const Tensor& tensor) const {
 
 bool Staging::overlaps_another(size_t param, const Tensor& tensor) const {
   const size_t bytes = stand_in_bytes(param, tensor);
-  for (size_t i = 0; i < op_.param_count; ++i) {
-    if (i == param) continue;
-    for (SlotWalk walk(args_, i); const Tensor* other = walk.next_tensor();) {
-      if (other == &tensor || !overlap(tensor, bytes, *other)) continue;
-      if (!op_.has(kPointwise) || !same_places(tensor, *other)) return true;
-    }
-  }
-  return false;
+  bool overlaps = false;
+  for_each_operand(op_, args_, [&](size_t i, const Tensor& other) {
+    if (i == param || &other == &tensor || !overlap(tensor, bytes, other)) return;
+    overlaps = overlaps || !op_.has(kPointwise) || !same_places(tensor, other);
+  });
+  return overlaps;
 }
 
 bool Staging::needs_stand_in(size_t param, const Tensor& tensor) const {
@@ -60,15 +62,15 @@ bool Staging::needs_stand_in(size_t param, const Tensor& tensor) const {
 
 Status Staging::prepare(Context& ctx) const {
   // One tensor in two roles cannot be given a stand-in for just one of them.
-  for (SlotWalk outs(args_, 0, op_.has(kPointwise) ? 0 : op_.param_count);
-       const Tensor* written = outs.next_tensor();) {
-    const size_t out = outs.argument();
-    for (size_t i = 0; i < op_.param_count && is_written(out); ++i) {
-      if (i == out) continue;
-      for (SlotWalk walk(args_, i); const Tensor* other = walk.next_tensor();)
-        WICK_CHECK(ctx, other != written, Unsupported, "it writes to argument {}, which is also argument {}",
-                   out, i);
-    }
+  for (size_t out = 0; out < op_.param_count && !op_.has(kPointwise); ++out) {
+    if (!is_written(out)) continue;
+    size_t twin = out;
+    args_.for_each_tensor(out, [&](const Tensor& written) {
+      for_each_operand(op_, args_, [&](size_t i, const Tensor& other) {
+        if (twin == out && &other == &written) twin = i;
+      });
+    });
+    WICK_CHECK(ctx, twin == out, Unsupported, "it writes to argument {}, which is also argument {}", out, twin);
   }
   show_c_order(true);
   const Status status = op_.prepare(ctx, args_);
@@ -77,28 +79,27 @@ Status Staging::prepare(Context& ctx) const {
 }
 
 void Staging::reserve(Context& ctx) const {
-  for (SlotWalk walk(args_, 0, op_.param_count); const Tensor* tensor = walk.next_tensor();) {
-    if (!needs_stand_in(walk.argument(), *tensor)) continue;
+  for_each_operand(op_, args_, [&](size_t i, const Tensor& tensor) {
+    if (!needs_stand_in(i, tensor)) return;
     ctx.reserve<StandIn>(1);
-    ctx.reserve<uint8_t>(stand_in_bytes(walk.argument(), *tensor));
-  }
+    ctx.reserve<uint8_t>(stand_in_bytes(i, tensor));
+  });
 }
 
 Status Staging::run(Context& ctx, const Plan& plan, uint8_t* area) const {
   // All are chosen before any is moved, so that the choice is the one that reserve() made.
   StandIn* last = nullptr;
-  for (SlotWalk walk(args_, 0, op_.param_count); Tensor* tensor = walk.next_tensor();) {
-    const size_t i = walk.argument();
-    if (!needs_stand_in(i, *tensor)) continue;
+  for_each_operand(op_, args_, [&](size_t i, Tensor& tensor) {
+    if (!needs_stand_in(i, tensor)) return;
     StandIn* earlier = last;
-    while (earlier != nullptr && earlier->tensor != tensor) earlier = earlier->previous;
+    while (earlier != nullptr && earlier->tensor != &tensor) earlier = earlier->previous;
     if (earlier != nullptr) {
       earlier->written |= is_written(i);
-      continue;
+      return;
     }
-    last = new (area) StandIn{last, tensor, tensor->data_, is_written(i)};
-    area += sizeof(StandIn) + (stand_in_bytes(i, *tensor) + kAlignment - 1) / kAlignment * kAlignment;
-  }
+    last = new (area) StandIn{last, &tensor, tensor.data_, is_written(i)};
+    area += sizeof(StandIn) + (stand_in_bytes(i, tensor) + kAlignment - 1) / kAlignment * kAlignment;
+  });
 
   show_c_order(true);
   for (StandIn* in = last; in != nullptr; in = in->previous) {

@@ -51,7 +51,7 @@ Blob inline_blob(const Bytes& flatbuffer, const fb::InlineBytes& table) {
 ValueInfo describe(const fb::Method& method, int32_t slot) {
   const fb::Value& value = tables_of(method.values())[static_cast<size_t>(slot)];
   const fb::Tensor* tensor = value.body_as_Tensor();
-  if (tensor == nullptr) return {view_of(literal_of(value)), false, false};
+  if (tensor == nullptr) return {literal_of(value).view(), false, false};
   return {TensorView(dtype_of(*tensor), nullptr, shape_of(*tensor),
                      {dim_order_of(*tensor), span_of(tensor->sizes()).size()}),
           tensor->dynamism() != fb::Dynamism::Static, is_unplanned(*tensor)};

@@ -10,15 +10,13 @@
 namespace wick {
 namespace {
 
-// What follows `start` in `text`; null if it starts with something else.
-const char* after(const char* text, const std::string_view& start) {
-  for (const char c : start) {
-    if (c == '\0' || c != *text++) return nullptr;
-  }
-  return text;
+// Whether `full` is "name.overload", or just the name if there is no overload.
+bool spells(std::string_view full, std::string_view name, std::string_view overload) {
+  if (overload.empty()) return full == name;
+  return full.size() == name.size() + 1 + overload.size() && full[name.size()] == '.' &&
+         std::equal(name.begin(), name.end(), full.begin()) &&
+         std::equal(overload.rbegin(), overload.rend(), full.rbegin());
 }
-
-bool is_empty(const char* text) { return text != nullptr && *text == '\0'; }
 
 class Linker {
  public:
@@ -59,7 +57,7 @@ class Linker {
     for (size_t i = 0; i < wanted.size(); ++i) {
       const std::string_view id = text_of(wanted[i].backend());
       size_t backend = 0;
-      while (backend < backends.size() && !is_empty(after(backends[backend]->id, id))) ++backend;
+      while (backend < backends.size() && id != backends[backend]->id) ++backend;
       WICK_CHECK(diag_, backend < backends.size(), Unsupported,
                  "'{}' was exported for the backend '{}', which is missing here.\nExport it again with no "
                  "partitioner{}{}.",
@@ -155,8 +153,11 @@ class Linker {
     if (at.is_call()) {
       const Args args(state_.slots.data(), at.args);
       Call* call = &state_.calls[next_call_];
-      at.kind == fb::InstructionBody::KernelCall ? new (call) Call(*operators_[step.operand], args)
-                                                 : new (call) Call(*delegates_[step.operand], args);
+      if (at.kind == fb::InstructionBody::KernelCall) {
+        new (call) Call(*operators_[step.operand], args);
+      } else {
+        new (call) Call(*delegates_[step.operand], args);
+      }
       step.operand = next_call_++;
     } else if (at.kind == fb::InstructionBody::JumpIfFalse) {
       step.target += static_cast<uint32_t>(chain_start);
@@ -180,9 +181,7 @@ class Linker {
 
 const Op* find_operator(Span<const Op* const> table, std::string_view name, std::string_view overload) {
   for (const Op* op : table) {
-    const char* rest = after(op->name, name);
-    if (!overload.empty()) rest = rest != nullptr && *rest == '.' ? after(rest + 1, overload) : nullptr;
-    if (is_empty(rest)) return op;
+    if (spells(op->name, name, overload)) return op;
   }
   return nullptr;
 }

@@ -7,6 +7,11 @@
 namespace wick {
 namespace {
 
+template <class T>
+Value list_of(Kind kind, const flatbuffers::Vector<T>* items) {
+  return Value::of_items(kind, span_of(items).data(), span_of(items).size());
+}
+
 bool is_kept(const MethodConfig& config, size_t arena) {
   return config.keeps_shared_state && arena == kSharedStateArena;
 }
@@ -77,22 +82,20 @@ size_t dynamic_rank(const fb::Tensor& tensor) {
 }  // namespace
 
 Value literal_of(const fb::Value& value) {
-  static_assert(static_cast<int>(fb::ValueBody::OptionalTensorList) ==
-                static_cast<int>(Kind::OptionalTensorList) + 1);
-  const auto kind = static_cast<Kind>(static_cast<int>(value.body_type()) - 1);
-  const void* body = value.body();
-  if (kind == Kind::Int) return Value::of_int(static_cast<const fb::Int*>(body)->value());
-  if (kind == Kind::Bool) return Value::of_bool(static_cast<const fb::Bool*>(body)->value());
-  if (kind == Kind::Double) return Value::of_double(static_cast<const fb::Double*>(body)->value());
-  if (kind <= Kind::Tensor) return {};
-  // Each of the rest is a table of one vector, whose start and length do not depend on the type of its items.
-  const Bytes items = span_of(static_cast<const fb::BoolList*>(body)->items());
-  return Value::of_items(kind, items.data(), items.size());
+  switch (value.body_type()) {
+    case fb::ValueBody::Int: return Value::of_int(value.body_as_Int()->value());
+    case fb::ValueBody::Bool: return Value::of_bool(value.body_as_Bool()->value());
+    case fb::ValueBody::Double: return Value::of_double(value.body_as_Double()->value());
+    case fb::ValueBody::String: return list_of<char>(Kind::String, value.body_as_String()->value());
+    case fb::ValueBody::IntList: return list_of(Kind::IntList, value.body_as_IntList()->slots());
+    case fb::ValueBody::DoubleList: return list_of(Kind::DoubleList, value.body_as_DoubleList()->items());
+    case fb::ValueBody::BoolList: return list_of(Kind::BoolList, value.body_as_BoolList()->items());
+    case fb::ValueBody::TensorList: return list_of(Kind::TensorList, value.body_as_TensorList()->slots());
+    case fb::ValueBody::OptionalTensorList:
+      return list_of(Kind::OptionalTensorList, value.body_as_OptionalTensorList()->slots());
+    default: return {};
+  }
 }
-
-void assign(Value& slot, const Value& value) { slot.assign(value); }
-
-ValueView view_of(const Value& value) { return value.view(); }
 
 Status check_supported(const fb::Tensor& tensor, Diagnostic& diag) {
   WICK_CHECK(diag, tensor.dynamism() != fb::Dynamism::Unbounded, Unsupported,
@@ -146,7 +149,7 @@ void restore_slots(MethodState& state) {
     Tensor* tensor = values[i].body_type() == fb::ValueBody::Tensor ? next_tensor++ : nullptr;
     Value& slot = state.slots[i];
     if (!slot.varies() || !slot.is_assignable()) continue;
-    assign(slot, tensor != nullptr ? Value::of_tensor(*tensor) : literal_of(values[i]));
+    slot.assign(tensor != nullptr ? Value::of_tensor(*tensor) : literal_of(values[i]));
   }
 }
 

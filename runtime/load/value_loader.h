@@ -7,10 +7,6 @@ namespace wick {
 /// The contents of a slot that is not a tensor. Strings and lists borrow from the program.
 Value literal_of(const fb::Value& value);
 
-/// Value::assign() and Value::view(), which firmware then has one copy of.
-void assign(Value& slot, const Value& value);
-ValueView view_of(const Value& value);
-
 /// Refuses the kinds of tensor that the format has and wick does not.
 Status check_supported(const fb::Tensor& tensor, Diagnostic& diag);
 

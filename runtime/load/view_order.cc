@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "runtime/execute/slot_walk.h"
 #include "runtime/file/instructions.h"
 
 namespace wick {
@@ -50,22 +49,6 @@ bool is_permuted(const Tensor& tensor) { return tensor.data() != nullptr && !ten
 
 bool lies_before(const Tensor* a, const Tensor* b) { return std::less<>()(a->data(), b->data()); }
 
-// A heapsort, as the standard library's sorts take several times the flash.
-void sort_by_address(const Tensor** tensors, size_t count) {
-  for (size_t unheaped = count / 2; count > 1;) {
-    if (unheaped > 0) {
-      --unheaped;
-    } else {
-      std::swap(tensors[0], tensors[--count]);
-    }
-    for (size_t root = unheaped, child = 2 * root + 1; child < count; root = child, child = 2 * root + 1) {
-      if (child + 1 < count && lies_before(tensors[child], tensors[child + 1])) ++child;
-      if (!lies_before(tensors[root], tensors[child])) break;
-      std::swap(tensors[root], tensors[child]);
-    }
-  }
-}
-
 class Corrector {
  public:
   Corrector(MethodState& state, Diagnostic& diag) : state_(state), diag_(diag) {}
@@ -82,7 +65,7 @@ class Corrector {
       if (turn_of(value) <= Turn::PermutedConstant) last_written_[count++] = &value.as_tensor();
     }
     last_written_ = last_written_.subspan(0, count);
-    sort_by_address(last_written_.data(), count);
+    std::sort(last_written_.begin(), last_written_.end(), lies_before);
 
     for (const Turn turn : {Turn::PermutedState, Turn::PermutedConstant, Turn::OtherConstant}) {
       for (const Value& value : state_.slots) {
@@ -101,12 +84,17 @@ class Corrector {
 
   Status follow(const Op& op, const Args& args) {
     if (args.size() != arg_count(op)) return Status::Ok;  // The check of its signature reports it.
-    for (SlotWalk walk(args, 0, op.param_count); const Value* value = walk.next();) {
-      if ((op.params[walk.argument()] & kWritten) == 0) WICK_TRY(read(*value));
+    Status status = Status::Ok;
+    for (size_t i = 0; i < op.param_count; ++i) {
+      if ((op.params[i] & kWritten) != 0) continue;
+      args.for_each_slot(i, [&](const Value& value) {
+        if (status == Status::Ok) status = read(value);
+      });
     }
+    WICK_TRY(status);
     if (op.has(kView)) return follow_view(args[0], args[op.param_count - 1]);
-    for (SlotWalk walk(args, 0, op.param_count); const Value* value = walk.next();) {
-      if ((op.params[walk.argument()] & kWritten) != 0) write(*value);
+    for (size_t i = 0; i < op.param_count; ++i) {
+      if ((op.params[i] & kWritten) != 0) args.for_each_slot(i, [&](const Value& value) { write(value); });
     }
     return Status::Ok;
   }
@@ -213,9 +201,8 @@ class Corrector {
 
 Status correct_view_orders(MethodState& state, Span<const Op* const> operators,
                            Span<Delegate* const> delegates, Diagnostic& diag) {
-  bool all_contiguous = true;
-  for (const Tensor& tensor : state.tensors) all_contiguous &= tensor.is_contiguous();
-  if (all_contiguous) return Status::Ok;
+  const auto is_contiguous = [](const Tensor& tensor) { return tensor.is_contiguous(); };
+  if (std::all_of(state.tensors.begin(), state.tensors.end(), is_contiguous)) return Status::Ok;
   Corrector corrector(state, diag);
   WICK_TRY(corrector.start());
   for (Instructions at(*state.plan); at.next();) {
