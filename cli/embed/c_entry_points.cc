@@ -69,15 +69,16 @@ void CEntryPoints::add(MethodInfo method, const std::string& name) {
                  is_input ? "INPUT" : "OUTPUT", i, tensor.nbytes(), tensor.dtype(), tensor.shape());
     }
   }
-  const std::string load = "int " + prefix + "_load(void)";
-  const std::string run = "int " + prefix + "_run(const void* const inputs[], void* const outputs[])";
-  declarations_ += load + ";\n" + run + ";\n";
   const std::string own = model_ + "::method_" + name;
   source_ += "\nnamespace " + own + " {\nstatic Memory c_memory;\nstatic wick::CMethod c_method;\n}\n";
-  source_ += load + " {\n  wick::Diagnostic diag(c_message);\n  return static_cast<int>(" + own + "::load(" +
-             own + "::c_method.start(), " + own + "::c_memory, diag));\n}\n";
-  source_ += run + " {\n  wick::Diagnostic diag(c_message);\n  return static_cast<int>(" + own +
-             "::c_method.run(inputs, outputs, diag));\n}\n";
+  const auto add_function = [&](const std::string& signature, const std::string& call) {
+    declarations_ += "int " + prefix + "_" + signature + ";\n";
+    source_ += "int " + prefix + "_" + signature + " {\n  wick::Diagnostic diag(c_message);\n" +
+               "  return static_cast<int>(" + own + "::" + call + ");\n}\n";
+  };
+  add_function("load(void)", "load(" + own + "::c_method.start(), " + own + "::c_memory, diag)");
+  add_function("run(const void* const inputs[], void* const outputs[])", "c_method.run(inputs, outputs, diag)");
+  add_function("reset_state(void)", "c_method.reset_state(diag)");
 }
 
 std::string CEntryPoints::header() const {

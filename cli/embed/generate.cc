@@ -46,6 +46,7 @@ class Generator {
     h_ = kNotice + format("#pragma once\n\n{}", model_.has_c_entry_points ? "#ifdef __cplusplus" : "");
     h_ += format("\n#include <wick/embedded.h>\n\nnamespace {} {\n\n", model_.name);
     cc_ = kNotice + format("#include \"{}.h\"\n\n", model_.name);
+    if (!model_.data_files.empty()) cc_ += "#include <new>\n\n";
     if (model_.shared_state_bytes > 0) cc_ += "#include <cstring>\n\n";
     if (!model_.methods.empty()) declare_operators();
     if (!model_.compiled.empty()) declare_steps();
@@ -85,8 +86,10 @@ class Generator {
       for (const auto& input : part.method.inputs)
         declarations.insert(
             format("void {}(const uint8_t*, const void*, const int32_t*, uint8_t*);\n", input.name));
-      for (const auto& step : part.method.steps)
-        declarations.insert(format("void {}(const uint8_t*, uint8_t*);\n", step.name));
+      for (const auto* steps : {&part.method.steps, &part.method.resets}) {
+        for (const auto& step : *steps)
+          declarations.insert(format("void {}(const uint8_t*, uint8_t*);\n", step.name));
+      }
     }
     cc_ += format(
         "static_assert(wick::kCompiledVersion == {}, \"this is for another release of wick: embed "
@@ -191,14 +194,15 @@ class Generator {
     const std::string inputs = add_table(
         "wick::CompiledSpec::Input", "kInputs", method.inputs,
         [](const auto& input) { return format("{wick::micro::{}, {}}", input.name, input.offset); });
-    const std::string steps =
-        add_table("wick::CompiledSpec::Step", "kSteps", method.steps, [](const auto& step) {
-          return format("{wick::micro::{}, {}, \"{}\"}", step.name, step.offset, step.name);
-        });
+    const auto row_of = [](const auto& step) {
+      return format("{wick::micro::{}, {}, \"{}\"}", step.name, step.offset, step.name);
+    };
+    const std::string steps = add_table("wick::CompiledSpec::Step", "kSteps", method.steps, row_of);
+    const std::string resets = add_table("wick::CompiledSpec::Step", "kResets", method.resets, row_of);
     const std::string outputs =
         add_table("uint32_t", "kOutputs", method.outputs, [](uint32_t place) { return to_string(place); });
-    cc_ += format("constexpr wick::CompiledSpec kSpec{kFile + {}, kFile + {}, {}, {}, {}};\n\n",
-                  part.declaration, part.constants, inputs, steps, outputs);
+    cc_ += format("constexpr wick::CompiledSpec kSpec{kFile + {}, kFile + {}, {}, {}, {}, {}};\n\n",
+                  part.declaration, part.constants, inputs, steps, outputs, resets);
     add_memory({method.arena_bytes}, 0, false);
   }
 
@@ -249,12 +253,17 @@ class Generator {
     }
     const std::string scratch = add_buffer("scratch", "kScratchBytes", scratch_bytes > 0);
     add_buffer("tables", "kTableBytes", true);
+    // As bytes, so that a Memory needs no constructor.
+    const size_t data_files = reads_data_files ? model_.data_files.size() : 0;
+    add_buffer("data_files", format("{} * sizeof(wick::DataFile)", data_files), data_files > 0);
     h_ += format("};\n\n{} = {});\n", kLoad, "{}");
 
     cc_ += format("{}) {\n", kLoad);
-    const size_t data_files = reads_data_files ? model_.data_files.size() : 0;
-    if (data_files > 0)
-      cc_ += format("  wick::DataFile data[{}];\n  config.data_files = data;\n", data_files);
+    if (data_files > 0) {
+      cc_ += format(
+          "  auto* data = new (memory.data_files) wick::DataFile[{}];\n  config.data_files = {data, {}};\n",
+          data_files, data_files);
+    }
     for (size_t i = 0; i < data_files; ++i) {
       cc_ += format(
           "  if (auto status = data[{}].load(kDataFile{}, diag); status != wick::Status::Ok) return "

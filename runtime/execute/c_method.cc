@@ -6,16 +6,29 @@
 #include "runtime/message.h"
 
 namespace wick {
+namespace {
+
+Status check_loaded(const Method& method, Diagnostic& diag) {
+  WICK_CHECK(diag, method.is_loaded(), InvalidArgument,
+             "the method is not loaded.\nCall its load function first.");
+  return Status::Ok;
+}
+
+}  // namespace
 
 EmbeddedMethod& CMethod::start() {
   if (method_ == nullptr) method_ = new (room_) EmbeddedMethod;
   return *method_;
 }
 
+Status CMethod::reset_state(Diagnostic& diag) {
+  WICK_TRY(check_loaded(start(), diag));
+  return start().reset_state(diag);
+}
+
 Status CMethod::run(const void* const* inputs, void* const* outputs, Diagnostic& diag) {
   Method& method = start();
-  WICK_CHECK(diag, method.is_loaded(), InvalidArgument,
-             "the method is not loaded.\nCall its load function first.");
+  WICK_TRY(check_loaded(method, diag));
   const MethodInfo info = method.info();
   for (size_t i = 0; i < info.input_count(); ++i) {
     WICK_CHECK(diag, inputs != nullptr && inputs[i] != nullptr, InvalidArgument, "input {} is a null pointer",

@@ -85,6 +85,15 @@ Status execute(void* opaque, Diagnostic& diag) {
   return status;
 }
 
+Status reset_state(void* opaque, Diagnostic& /*diag*/) {
+  State& state = own(opaque);
+  state.set_inputs = 0;
+  state.has_outputs = false;
+  for (const CompiledSpec::Step& step : state.spec.resets)
+    step.run(state.spec.constants + step.offset, state.arena);
+  return Status::Ok;
+}
+
 ValueView output(const void* opaque, size_t index) {
   const State& state = own(opaque);
   if (!state.has_outputs) return {};
@@ -95,7 +104,7 @@ ValueView output(const void* opaque, size_t index) {
                     {dim_order_of(tensor), span_of(tensor.sizes()).size()});
 }
 
-constexpr MethodEngine kCompiled{info_of, set_input, nullptr, execute, output, [](void* /*state*/) {}};
+constexpr MethodEngine kCompiled{info_of, set_input, nullptr, execute, reset_state, output, [](void* /*state*/) {}};
 
 }  // namespace
 
@@ -109,7 +118,7 @@ Status EmbeddedMethod::load(const CompiledSpec& spec, const MethodMemory& memory
   MethodInternals::adopt(*this, kCompiled,
                          new (memory.tables.data())
                              State{spec, arena.data(), config.cancelled, config.tracer});
-  return Status::Ok;
+  return reset_state(diag);
 }
 
 }  // namespace wick

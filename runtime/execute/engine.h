@@ -15,6 +15,7 @@ struct MethodEngine {
   /// Null if every tensor is planned.
   void (*set_buffer)(void* state, bool is_input, size_t index, Span<uint8_t> buffer);
   Status (*execute)(void* state, Diagnostic& diag);
+  Status (*reset_state)(void* state, Diagnostic& diag);
   ValueView (*output)(const void* state, size_t index);
   void (*close)(void* state);
 };

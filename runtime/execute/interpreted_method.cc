@@ -6,6 +6,7 @@
 #include "runtime/execute/inputs.h"
 #include "runtime/execute/interpreter.h"
 #include "runtime/execute/method_state.h"
+#include "runtime/execute/reset_state.h"
 #include "runtime/execute/tracing.h"
 #include "runtime/load/linker.h"
 #include "runtime/load/value_loader.h"
@@ -86,6 +87,14 @@ Status execute(void* opaque, Diagnostic& diag) {
   return status;
 }
 
+Status reset_state(void* opaque, Diagnostic& diag) {
+  MethodState& state = own(opaque);
+  state.has_outputs = false;
+  for (InputState& input : state.inputs) input.is_set = false;
+  restore_slots(state);
+  return reset_arenas(state, diag);
+}
+
 ValueView output(const void* state, size_t index) {
   return own(state).has_outputs ? output_slot(own(state), index).view() : ValueView();
 }
@@ -96,7 +105,7 @@ void close(void* state) {
   }
 }
 
-constexpr MethodEngine kInterpreter{info_of, set_input, set_buffer, execute, output, close};
+constexpr MethodEngine kInterpreter{info_of, set_input, set_buffer, execute, reset_state, output, close};
 
 }  // namespace
 
@@ -109,7 +118,7 @@ Status Method::load(const Program& program, std::string_view name, const MethodC
   WICK_TRY(program.find_method(name, found, diag));
   Span<MethodState> memory;
   WICK_TRY(allocate_table(config.tables, 1, memory, diag));
-  MethodState& state = *new (memory.data()) MethodState(ProgramInternals::root(found), config);
+  MethodState& state = *new (memory.data()) MethodState(program, ProgramInternals::root(found), config);
   MethodInternals::adopt(*this, kInterpreter, &state);
   const Status status = build(state, program, diag);
   if (status != Status::Ok) unload();

@@ -81,6 +81,11 @@ Status Method::execute(Diagnostic& diag) {
   return engine_->execute(state_, diag);
 }
 
+Status Method::reset_state(Diagnostic& diag) {
+  WICK_TRY(check_loaded(*this, diag));
+  return engine_->reset_state(state_, diag);
+}
+
 ValueView Method::output(size_t index) const {
   return is_loaded() && index < info().output_count() ? engine_->output(state_, index) : ValueView();
 }

@@ -28,11 +28,15 @@ struct InputState {
 };
 
 struct MethodState {
-  MethodState(const fb::Method& method, const MethodConfig& given) : plan(&method), config(given) {}
+  MethodState(const Program& source, const fb::Method& method, const MethodConfig& given)
+      : plan(&method), program(source), config(given) {}
 
   const fb::Method* plan;
+  Program program;  ///< A copy, as only its bytes have to outlive the method.
   MethodConfig config;
 
+  /// Where shared state lies, if there is any. The list in `config` need not outlive load().
+  Span<uint8_t> second_arena;
   Span<Value> slots;
   Span<Tensor> tensors;  ///< In the order of the slots that declare them.
   Span<Step> steps;

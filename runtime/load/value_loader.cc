@@ -16,7 +16,7 @@ bool is_kept(const MethodConfig& config, size_t arena) {
   return config.keeps_shared_state && arena == kSharedStateArena;
 }
 
-Status prepare_arenas(const MethodState& state, Diagnostic& diag) {
+Status prepare_arenas(MethodState& state, Diagnostic& diag) {
   const MethodInfo info = ProgramInternals::info(*state.plan);
   WICK_TRY(check_arena_limit(info, 0, state.config.limits, diag));
   for (size_t i = 0; i < info.arena_count(); ++i) {
@@ -26,6 +26,7 @@ Status prepare_arenas(const MethodState& state, Diagnostic& diag) {
                arena.size(), bytes);
     WICK_CHECK(diag, is_aligned(arena.data(), kAlignment), InvalidArgument,
                "arena {} is not aligned to {} bytes", i, kAlignment);
+    if (i == kSharedStateArena) state.second_arena = arena.subspan(0, static_cast<size_t>(bytes));
     if (!state.config.arenas_are_zeroed && !arena.empty() && !is_kept(state.config, i)) {
       std::memset(arena.data(), 0, static_cast<size_t>(bytes));
     }

@@ -60,6 +60,22 @@ TEST(Embed, MethodsShareStateThatTheExportShares) {
   }
 }
 
+TEST(Embed, AnyMethodResetsTheSharedState) {
+  const char* name = "state/kv_cache_shared_unnamed_portable";
+  Diagnostic diag;
+  wick_notebook::method_stateless::Memory memory;
+  EmbeddedMethod stateless;
+  ASSERT_EQ(wick_notebook::method_stateless::load(stateless, memory, diag), Status::Ok);
+  wick_notebook::reset_shared_state();
+  EXPECT_EQ(run_case(wick_notebook::method_write::load, name, 0), "");
+  EXPECT_EQ(run_case(wick_notebook::method_write::load, name, 3), "");
+  EXPECT_NE(run_case(wick_notebook::method_read::load, name, 1), "");
+  ASSERT_EQ(stateless.reset_state(diag), Status::Ok);
+  EXPECT_EQ(run_case(wick_notebook::method_write::load, name, 0), "");
+  EXPECT_EQ(run_case(wick_notebook::method_read::load, name, 1), "");
+  wick_notebook::reset_shared_state();
+}
+
 TEST(Embed, NamesItsFilesAfterTheModel) {
   const TemporaryFolder folder;
   const std::string model = folder.write("--my model.v2.pte", read_file(fixture_path("mlp_portable.pte")));

@@ -9,6 +9,7 @@
 #include <wick/memory.h>
 #include <wick/method.h>
 #include <wick/op.h>
+#include <wick/program.h>
 #include <wick/span.h>
 #include <wick/status.h>
 
@@ -33,8 +34,9 @@ namespace detail::layout {
 
 struct State {
   void* plan;
+  Program program;
   MethodConfig config;
-  Bytes tables[6];
+  Bytes tables[7];
   uint64_t seed;
   bool flag;
 };
@@ -97,7 +99,7 @@ struct MethodSpec {
 };
 
 /// Generated code asserts this, as its steps are laid out for one release's kernels.
-inline constexpr uint32_t kCompiledVersion = 1;
+inline constexpr uint32_t kCompiledVersion = 2;
 
 /// A method that `wick embed` has compiled into steps. Not for apps to read.
 struct CompiledSpec {
@@ -118,6 +120,7 @@ struct CompiledSpec {
   Span<const Input> inputs;
   Span<const Step> steps;
   Span<const uint32_t> outputs;
+  Span<const Step> resets;  ///< They give the state its first contents.
 };
 
 inline constexpr size_t kCompiledTableBytes = 8 + 4 * sizeof(void*);
@@ -150,6 +153,7 @@ class WICK_API CMethod {
   EmbeddedMethod& start();
   /// Each pointer is to all the elements of a tensor, in C order.
   Status run(const void* const* inputs, void* const* outputs, Diagnostic& diag);
+  Status reset_state(Diagnostic& diag);
 
  private:
   EmbeddedMethod* method_ = nullptr;
