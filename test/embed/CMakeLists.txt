@@ -24,11 +24,11 @@ endforeach()
 wick_embed(${target} MODEL ../fixtures/external_weights_portable.pte DATA ../fixtures/external_weights_portable.ptd)
 wick_embed(${target} MODEL ../fixtures/state/kv_cache_shared_unnamed_portable.pte NAME notebook OPTIMIZE)
 
-find_program(WICK_PYTHON python3 REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+find_program(python python3 NO_CACHE REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 set(sound "${PROJECT_SOURCE_DIR}/test/fixtures/two_methods_portable.pte")
 set(hostile "${CMAKE_CURRENT_BINARY_DIR}/hostile.pte")
 add_custom_command(OUTPUT "${hostile}" DEPENDS rename_methods.py "${sound}" VERBATIM
-                   COMMAND "${WICK_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/rename_methods.py" "${sound}" "${hostile}")
+                   COMMAND "${python}" "${CMAKE_CURRENT_SOURCE_DIR}/rename_methods.py" "${sound}" "${hostile}")
 wick_embed(${target} MODEL "${hostile}")
 
 file(GLOB models CONFIGURE_DEPENDS ../fixtures/micro/*.pte)
