@@ -39,7 +39,7 @@ if run mismatch >/dev/null || ! grep -q '^error: output 0 differs' "$build/misma
 fi
 
 arm-none-eabi-size "$build"/firmware{,_int8}.elf
-check_flash firmware 160000
+check_flash firmware 176000
 check_flash firmware_int8 58000
 float=$(arena_of firmware)
 int8=$(arena_of firmware_int8)

@@ -77,7 +77,8 @@ void CEntryPoints::add(MethodInfo method, const std::string& name) {
                "  return static_cast<int>(" + own + "::" + call + ");\n}\n";
   };
   add_function("load(void)", "load(" + own + "::c_method.start(), " + own + "::c_memory, diag)");
-  add_function("run(const void* const inputs[], void* const outputs[])", "c_method.run(inputs, outputs, diag)");
+  add_function("run(const void* const inputs[], void* const outputs[])",
+               "c_method.run(inputs, outputs, diag)");
   add_function("reset_state(void)", "c_method.reset_state(diag)");
 }
 

@@ -45,7 +45,8 @@ Call::Call(const Op& op, const Args& args) : Call(&op, nullptr, args) {}
 Call::Call(Delegate& delegate, const Args& args) : Call(nullptr, &delegate, args) {}
 
 Call::Call(const Op* op, Delegate* delegate, const Args& args) : op_(op), delegate_(delegate), args_(args) {
-  for (size_t i = 0; i < args.size(); ++i) args.for_each_slot(i, [&](const Value& slot) { fixed_ &= !slot.varies(); });
+  for (size_t i = 0; i < args.size(); ++i)
+    args.for_each_slot(i, [&](const Value& slot) { fixed_ &= !slot.varies(); });
 }
 
 Status Call::check_signature(Diagnostic& diag) const {
@@ -58,7 +59,8 @@ Status Call::check_signature(Diagnostic& diag) const {
     const Value& returned = args_[op_->param_count];
     bool is_free = returned.is_assignable();
     const size_t end = &returned == &args_[0] ? 0 : op_->param_count;
-    for (size_t i = 0; i < end; ++i) args_.for_each_slot(i, [&](const Value& slot) { is_free &= &slot != &returned; });
+    for (size_t i = 0; i < end; ++i)
+      args_.for_each_slot(i, [&](const Value& slot) { is_free &= &slot != &returned; });
     WICK_CHECK(diag, is_free, InvalidProgram, "its return slot is a {} that cannot take its result",
                returned.kind());
   }

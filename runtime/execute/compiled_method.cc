@@ -104,7 +104,8 @@ ValueView output(const void* opaque, size_t index) {
                     {dim_order_of(tensor), span_of(tensor.sizes()).size()});
 }
 
-constexpr MethodEngine kCompiled{info_of, set_input, nullptr, execute, reset_state, output, [](void* /*state*/) {}};
+constexpr MethodEngine kCompiled{
+    info_of, set_input, nullptr, execute, reset_state, output, [](void* /*state*/) {}};
 
 }  // namespace
 

@@ -51,7 +51,8 @@ bool is_close(double given, double declared) {
 }
 
 Status check_kind(Kind given, Kind declared, Diagnostic& diag) {
-  WICK_CHECK(diag, given == declared, InvalidArgument, "is of kind {}, but the model takes {}", given, declared);
+  WICK_CHECK(diag, given == declared, InvalidArgument, "is of kind {}, but the model takes {}", given,
+             declared);
   return Status::Ok;
 }
 

@@ -70,7 +70,8 @@ Status Staging::prepare(Context& ctx) const {
         if (twin == out && &other == &written) twin = i;
       });
     });
-    WICK_CHECK(ctx, twin == out, Unsupported, "it writes to argument {}, which is also argument {}", out, twin);
+    WICK_CHECK(ctx, twin == out, Unsupported, "it writes to argument {}, which is also argument {}", out,
+               twin);
   }
   show_c_order(true);
   const Status status = op_.prepare(ctx, args_);

@@ -23,7 +23,7 @@ struct CompiledMethod {
   std::vector<CompiledCall<micro::InputFunction>> inputs;
   std::vector<CompiledCall<micro::StepFunction>> steps;
   std::vector<CompiledCall<micro::StepFunction>> resets;  ///< They give the state its first contents.
-  std::vector<uint32_t> outputs;  ///< In the arena.
+  std::vector<uint32_t> outputs;                          ///< In the arena.
   uint32_t arena_bytes = 0;
   /// The layer at which the most bytes are in use.
   std::string fullest_layer;
