@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include <wick/memory.h>
 #include <wick/span.h>
@@ -10,6 +11,10 @@
 namespace wick {
 
 size_t page_size();
+
+inline bool overlap(Bytes a, Bytes b) {
+  return std::less<>()(a.begin(), b.end()) && std::less<>()(b.begin(), a.end()) && !a.empty() && !b.empty();
+}
 
 /// Frees the RAM of the whole pages in `bytes`, whose contents are then lost.
 void discard_pages(Bytes bytes);
@@ -55,6 +60,7 @@ class ReservedMemory {
 class GrowingScratch final : public Scratch {
  public:
   Span<uint8_t> reserve(size_t bytes) override;
+  Bytes bytes() const { return memory_.bytes(); }
 
  private:
   ReservedMemory memory_;

@@ -53,7 +53,7 @@ void copy_reordered(const Shape& shape, size_t element_bytes, const void* from, 
   const auto numel = static_cast<size_t>(shape.numel());
   if (numel == 0) return;
   if (same_layout(shape, from_order, to_order)) {
-    std::memmove(to, from, numel * element_bytes);
+    if (to != from) std::memmove(to, from, numel * element_bytes);
     return;
   }
   const Strides strides = dense_strides(shape, from_order);

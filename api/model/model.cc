@@ -1,6 +1,7 @@
 #include <wick/model.h>
 
 #include "api/attempt.h"
+#include "api/model/names.h"
 #include "api/model/shared_model.h"
 #include "runtime/message.h"
 
@@ -39,7 +40,26 @@ Status find_shared_state(const Program& program, bool is_required, opt::SharedLa
   return status;
 }
 
+Result<const Names*> find_names(SharedModel* shared, const Result<MethodInfo>& method,
+                                Names SharedModel::MethodNames::*which) {
+  if (!method) return method.error();
+  const Names* names = nullptr;
+  const Result<void> read = attempt([&](Diagnostic& /*diag*/) {
+    names = &(shared->names(*method).*which);
+    return Status::Ok;
+  });
+  if (!read) return read.error();
+  return names;
+}
+
 }  // namespace
+
+const SharedModel::MethodNames& SharedModel::names(MethodInfo method) {
+  const std::scoped_lock lock(names_mutex_);
+  if (const auto known = names_.find(method.name()); known != names_.end()) return known->second;
+  return names_.emplace(method.name(), MethodNames{input_names_of(method), output_names_of(method)})
+      .first->second;
+}
 
 Status SharedModel::set_up(Diagnostic& diag) {
   WICK_TRY(tables.create(options.operators, options.backends, diag));
@@ -89,6 +109,14 @@ Result<MethodInfo> Model::method_info(std::string_view method) const {
   });
   if (!found) return found.error();
   return info;
+}
+
+Result<const Names*> Model::input_names(std::string_view method) const {
+  return find_names(shared_.get(), method_info(method), &SharedModel::MethodNames::inputs);
+}
+
+Result<const Names*> Model::output_names(std::string_view method) const {
+  return find_names(shared_.get(), method_info(method), &SharedModel::MethodNames::outputs);
 }
 
 }  // namespace wick

@@ -1,5 +1,7 @@
 #include "api/model/model_files.h"
 
+#include <algorithm>
+
 #include "devtools/bundle.h"
 #include "runtime/file/program_internals.h"
 #include "runtime/message.h"
@@ -59,6 +61,22 @@ Status ModelFiles::load_data(Bytes file, Diagnostic& diag) {
   NamedData::sort_names(data, sorted_names_.emplace_back(NamedData::name_count(data)).data());
   data_files_.push_back(data);
   return Status::Ok;
+}
+
+uint64_t ModelFiles::fingerprint() const {
+  constexpr size_t kSamples = 256;
+  constexpr size_t kSampleBytes = 256;
+  uint64_t sum = 0;  // So that the order of the data files does not matter.
+  for (const FileBytes& file : files_) {
+    const Bytes bytes = file.bytes();
+    uint64_t hash = 0xcbf29ce484222325 ^ bytes.size();  // FNV-1a
+    for (size_t at = 0; at < bytes.size(); at += std::max(bytes.size() / kSamples, kSampleBytes)) {
+      for (const uint8_t byte : bytes.subspan(at, std::min(kSampleBytes, bytes.size() - at)))
+        hash = (hash ^ byte) * 0x100000001b3;
+    }
+    sum += hash;
+  }
+  return sum;
 }
 
 void ModelFiles::drop_all_pages() const {

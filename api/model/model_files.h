@@ -28,6 +28,10 @@ class ModelFiles {
   const Program& program() const { return program_; }
   Span<const DataFile> data_files() const { return data_files_; }
 
+  /// Tells models apart, also ones that differ only in their weights, from a sample of each file. Saved
+  /// sessions hold it, so it never changes.
+  uint64_t fingerprint() const;
+
   /// As FileBytes::drop_pages(), in whichever file holds them.
   void drop_pages(Bytes weights) const;
   void drop_all_pages() const;

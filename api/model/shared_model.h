@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <mutex>
+
 #include <wick/model.h>
 
 #include "api/model/method_programs.h"
@@ -9,7 +12,7 @@
 
 namespace wick {
 
-/// What a Model is a handle to. Once it is set up, only `programs` changes, and that guards itself.
+/// What a Model is a handle to. Once it is set up, only `programs` and the names change, under locks.
 class SharedModel {
  public:
   explicit SharedModel(const ModelOptions& asked)
@@ -18,11 +21,21 @@ class SharedModel {
   /// Call it once, after the program has been opened in `files`.
   Status set_up(Diagnostic& diag);
 
+  struct MethodNames {
+    Names inputs, outputs;
+  };
+  /// They are read when they are first asked for.
+  const MethodNames& names(MethodInfo method);
+
   ModelOptions options;
   ModelFiles files;
   OperatorTables tables;
   opt::SharedLayout shared_state;  ///< It has no buffers unless the export shares some.
   MethodPrograms programs;
+
+ private:
+  std::mutex names_mutex_;
+  std::map<std::string_view, MethodNames> names_;
 };
 
 }  // namespace wick

@@ -1,29 +1,28 @@
 #include "api/session/loaded_method.h"
 
 #include <algorithm>
-#include <cstring>
-#include <functional>
 
+#include "api/model/names.h"
 #include "api/session/signature.h"
-#include "runtime/dim_order.h"
-#include "runtime/execute/inputs.h"
 #include "runtime/limit_checks.h"
 
 namespace wick {
 namespace {
 
-// Unlike TensorView::nbytes(), it is right for a bound that is too large for a 32-bit size_t.
-uint64_t bytes_of(const TensorView& tensor) {
-  return static_cast<uint64_t>(tensor.shape().numel()) * element_size(tensor.dtype());
-}
-
 uint64_t unplanned_output_bytes(MethodInfo method) {
   uint64_t total = 0;
   for (size_t i = 0; i < method.output_count(); ++i) {
     const ValueInfo info = method.output(i);
-    if (info.unplanned) total += std::min(bytes_of(info.declared.tensor()), UINT64_MAX - total);
+    if (info.unplanned) total = opt::saturating_add(total, bytes_of(info.declared.tensor()));
   }
   return total;
+}
+
+bool has_large_input(MethodInfo method) {
+  for (size_t i = 0; i < method.input_count(); ++i) {
+    if (bytes_of(method.input(i).declared.tensor()) >= kSmallestInputInPlace) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -40,13 +39,13 @@ Status LoadedMethod::load(const Program& program, std::string_view name, MethodC
   config.scratch = &scratch_;
   config.packs = &packs_;
   WICK_TRY(method_.load(program, name, config, diag));
+  program_ = &program;
+  inputs_.start(method_, arena_memory_);
+  WICK_TRY(outputs_.start(method_, diag));
+  // Before the weights are packed, whose pages can then take the place of the graph that this makes.
+  if (has_large_input(info)) find_movables();
   packs_.finish_load();
-
-  inputs_.resize(info.input_count());
-  for (size_t i = 0; i < inputs_.size(); ++i) inputs_[i].info = info.input(i);
-  overwritten_.reserve(arena_memory_.size() + inputs_.size());
-  outputs_.resize(info.output_count());
-  return reserve_outputs(diag);
+  return Status::Ok;
 }
 
 Status LoadedMethod::reserve_arenas(const MethodInfo& info, Span<const Span<uint8_t>> given,
@@ -63,109 +62,81 @@ Status LoadedMethod::reserve_arenas(const MethodInfo& info, Span<const Span<uint
   return Status::Ok;
 }
 
-Status LoadedMethod::reserve_outputs(Diagnostic& diag) {
-  output_memory_.resize(outputs_.size());
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    const ValueInfo info = method_.info().output(i);
-    if (!info.unplanned) continue;
-    ReservedMemory& memory = output_memory_[i].unplanned;
-    WICK_TRY_AT(diag, memory.reserve(bytes_of(info.declared.tensor()), diag), "output {} of '{}' ", i,
-                name());
-    WICK_TRY(method_.set_output_buffer(i, memory.bytes(), diag));
-  }
-  return Status::Ok;
+void LoadedMethod::find_movables() {
+  if (has_sought_movables_) return;
+  Movables found = wick::find_movables(model_.files, *program_, method_);
+  inputs_.set_movables(std::move(found.inputs));
+  outputs_.set_movables(std::move(found.outputs));
+  has_sought_movables_ = true;
 }
 
-Status LoadedMethod::find_state(const ModelFiles& files, State*& state, Diagnostic& diag) {
+Status LoadedMethod::find_state(State*& state, Diagnostic& diag) {
   if (state_.has_value()) {
     state = &*state_;
     return Status::Ok;
   }
   std::vector<opt::Var> buffers;
-  WICK_TRY(wick::find_state(files, name(), buffers, diag));
+  WICK_TRY(wick::find_state(model_.files, name(), buffers, diag));
   state = &state_.emplace(std::move(buffers), arenas_);
   return Status::Ok;
 }
 
 Status LoadedMethod::run(Span<const ValueView> inputs, Diagnostic& diag) {
-  WICK_TRY(accept_inputs(inputs, diag));
-  WICK_TRY(set_inputs(diag));
-  WICK_TRY(method_.execute(diag));
-  return collect_outputs(diag);
+  WICK_TRY(inputs_.set(inputs, outputs_, diag));
+  WICK_TRY(outputs_.place(diag));
+  const Status status = method_.execute(diag);
+  if (status != Status::Ok) outputs_.explain_failure(diag);
+  WICK_TRY(status);
+  return outputs_.collect(diag);
 }
 
-// An output of the last run may lie where an input is about to be copied, so it is first moved aside.
-Status LoadedMethod::accept_inputs(Span<const ValueView> inputs, Diagnostic& diag) {
-  WICK_TRY(check_input_count(method_.info(), inputs.size(), diag));
-  uint64_t total = 0;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    WICK_TRY_AT(diag, check_input(inputs[i], inputs_[i].info, diag), "input {} of '{}' ", i, name());
-    total += std::min(bytes_of(inputs[i].tensor()), UINT64_MAX - total);
+Status LoadedMethod::run_by_name(Span<const NamedInput> inputs, Diagnostic& diag) {
+  const auto has_name = [](const NamedInput& input) { return !input.name.empty(); };
+  const size_t count = method_.info().input_count();
+  arranged_.resize(count);
+  if (std::none_of(inputs.begin(), inputs.end(), has_name)) {
+    WICK_TRY(check_input_count(method_.info(), inputs.size(), diag));
+    for (size_t i = 0; i < count; ++i) arranged_[i] = inputs[i].value;
+    return run(arranged_, diag);
   }
-  // Reserved even if nothing is moved, so that the first run that does move something allocates nothing.
-  WICK_TRY_AT(diag, rescued_inputs_.reserve(total, diag), "a copy of the inputs of '{}' ", name());
-
-  list_overwritten_memory();
-  uint8_t* next = rescued_inputs_.bytes().data();
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const TensorView& tensor = inputs[i].tensor();
-    inputs_[i].value = inputs[i];
-    if (!inputs_may_overwrite(tensor.data())) continue;
-    std::memcpy(next, tensor.data(), tensor.nbytes());
-    inputs_[i].value = TensorView(tensor.dtype(), next, tensor.shape(), tensor.dim_order());
-    next += tensor.nbytes();
-  }
-  return Status::Ok;
+  if (input_names_ == nullptr) input_names_ = &model_.names(method_.info()).inputs;
+  sources_.resize(count);
+  WICK_TRY(arrange(*input_names_, inputs, sources_, diag));
+  for (size_t i = 0; i < count; ++i) arranged_[i] = inputs[sources_[i]].value;
+  return run(arranged_, diag);
 }
 
-void LoadedMethod::list_overwritten_memory() {
-  overwritten_.clear();
-  for (const ReservedMemory& arena : arena_memory_) overwritten_.emplace_back(arena.bytes());
-  for (const Input& input : inputs_) {
-    if (input.info.unplanned) overwritten_.emplace_back(input.unplanned.bytes());
-  }
-  std::sort(overwritten_.begin(), overwritten_.end(),
-            [](Bytes a, Bytes b) { return std::less<>()(a.data(), b.data()); });
+Status LoadedMethod::bind_output(size_t index, Span<uint8_t> buffer, Diagnostic& diag) {
+  const auto has_it = [&](Bytes arena) { return overlap(arena, buffer); };
+  WICK_CHECK(diag, std::none_of(arenas_.begin(), arenas_.end(), has_it), InvalidArgument,
+             "cannot be bound to the session's own memory.\nGive it a buffer of the app's.");
+  find_movables();
+  return outputs_.bind(index, buffer, diag);
 }
 
-bool LoadedMethod::inputs_may_overwrite(const void* address) const {
-  const auto ends_before = [&](Bytes memory) {
-    return std::less_equal<const void*>()(memory.end(), address);
-  };
-  const auto memory = std::partition_point(overwritten_.begin(), overwritten_.end(), ends_before);
-  return memory != overwritten_.end() && std::less_equal<const void*>()(memory->data(), address);
+void LoadedMethod::release_memory() {
+  discard_pages(scratch_.bytes());
+  inputs_.release_memory();
+  outputs_.release_memory();
+  release_arenas();
 }
 
-Status LoadedMethod::set_inputs(Diagnostic& diag) {
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    Input& input = inputs_[i];
-    if (input.info.unplanned) {
-      // By the shape given, as nothing keeps the bound of an unplanned input within reason.
-      WICK_TRY_AT(diag, input.unplanned.reserve(bytes_of(input.value.tensor()), diag), "input {} of '{}' ", i,
-                  name());
-      WICK_TRY(method_.set_input_buffer(i, input.unplanned.bytes(), diag));
+// An arena in which state cannot be told from the rest stays as it is.
+void LoadedMethod::release_arenas() {
+  State* state = nullptr;
+  Diagnostic ignored;
+  if (find_state(state, ignored) != Status::Ok) return;
+  std::vector<Span<uint8_t>> kept = state->memory_outside({});
+  std::sort(kept.begin(), kept.end(), [](Bytes a, Bytes b) { return std::less<>()(a.data(), b.data()); });
+  for (const ReservedMemory& arena : arena_memory_) {
+    const uint8_t* from = arena.bytes().begin();
+    for (const Bytes buffer : kept) {
+      if (!overlap(buffer, arena.bytes())) continue;
+      discard_pages({from, static_cast<size_t>(buffer.begin() - from)});
+      from = buffer.end();
     }
-    WICK_TRY(method_.set_input(i, input.value, diag));
+    discard_pages({from, static_cast<size_t>(arena.bytes().end() - from)});
   }
-  return Status::Ok;
-}
-
-Status LoadedMethod::collect_outputs(Diagnostic& diag) {
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    outputs_[i] = method_.output(i);
-    if (outputs_[i].kind() != Kind::Tensor) continue;
-    const TensorView& tensor = outputs_[i].tensor();
-    const void* data = tensor.data();
-    if (!tensor.dim_order().empty() && !same_layout(tensor.shape(), tensor.dim_order().data(), kCOrder)) {
-      ReservedMemory& memory = output_memory_[i].reordered;
-      WICK_TRY_AT(diag, memory.reserve(bytes_of(tensor), diag), "output {} of '{}' ", i, name());
-      copy_reordered(tensor.shape(), element_size(tensor.dtype()), data, tensor.dim_order().data(),
-                     memory.bytes().data(), kCOrder);
-      data = memory.bytes().data();
-    }
-    outputs_[i] = TensorView(tensor.dtype(), data, tensor.shape());
-  }
-  return Status::Ok;
 }
 
 }  // namespace wick

@@ -77,7 +77,7 @@ class MethodLoader {
   }
 
   Status load(const Program& program) {
-    auto method = std::make_unique<LoadedMethod>(model_.programs.packs(), model_.options.limits);
+    auto method = std::make_unique<LoadedMethod>(model_);
     WICK_TRY(method->load(program, info_.name(), config_, diag_));
     method_ = std::move(method);
     return Status::Ok;

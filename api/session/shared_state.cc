@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/session/saved_state.h"
 #include "runtime/file/program_internals.h"
 #include "runtime/limit_checks.h"
 
@@ -28,22 +29,38 @@ Status SharedState::join(const SharedState& other, Diagnostic& diag) {
 
 Status SharedState::lend(MethodInfo method, MethodConfig& config, Diagnostic& diag) {
   if (memory_ == nullptr || method.arena_count() <= kSharedStateArena) return Status::Ok;
-  if (memory_->bytes().empty()) WICK_TRY(fill(diag));
+  WICK_TRY(start(diag));
   arenas_[kSharedStateArena] = memory_->bytes();
   config.arenas = arenas_;
   config.keeps_shared_state = true;
   return Status::Ok;
 }
 
-Status SharedState::fill(Diagnostic& diag) {
+Status SharedState::start(Diagnostic& diag) {
+  if (memory_ == nullptr || !memory_->bytes().empty()) return Status::Ok;
   WICK_CHECK_LIMIT(diag, files_.limits(), arena_bytes, layout_.bytes, "the shared state has {} bytes");
   WICK_TRY_AT(diag, memory_->reserve(layout_.bytes, diag), "the shared state ");
+  write_first_values();
+  return Status::Ok;
+}
+
+Span<uint8_t> SharedState::memory() const {
+  if (memory_ == nullptr || memory_->bytes().empty()) return {};
+  return memory_->bytes().subspan(0, static_cast<size_t>(layout_.bytes));
+}
+
+void SharedState::reset() {
+  if (memory().empty()) return;
+  clear_sparsely(memory());
+  write_first_values();
+}
+
+void SharedState::write_first_values() {
   NamedData named_data(files_.program(), files_.data_files());
   for (const auto& [offset, buffer] : layout_.buffers) {
     const Bytes stored = opt::first_value_of(*buffer, files_.program(), named_data);
     std::copy(stored.begin(), stored.end(), memory_->bytes().data() + offset);
   }
-  return Status::Ok;
 }
 
 Bytes SharedState::first_value_at(uint64_t offset) const {

@@ -22,13 +22,19 @@ class SharedState {
   /// Uses the arena of `other` from now on.
   Status join(const SharedState& other, Diagnostic& diag);
 
+  /// Makes the arena, unless that has been done.
+  Status start(Diagnostic& diag);
+  /// Empty until then.
+  Span<uint8_t> memory() const;
+  void reset();
+
   /// Gives a method the arena, which is made when the first one needs it.
   Status lend(MethodInfo method, MethodConfig& config, Diagnostic& diag);
   /// What the file stores for the buffer at `offset` in the arena, in any method.
   Bytes first_value_at(uint64_t offset) const;
 
  private:
-  Status fill(Diagnostic& diag);
+  void write_first_values();
 
   const ModelFiles& files_;
   const opt::SharedLayout& layout_;

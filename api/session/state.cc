@@ -1,8 +1,8 @@
 #include "api/session/state.h"
 
 #include <algorithm>
-#include <cstring>
 
+#include "api/session/saved_state.h"
 #include "optimizer/import/decode.h"
 #include "optimizer/import/lift.h"
 #include "optimizer/ir/state.h"
@@ -16,15 +16,6 @@ namespace {
 Bytes first_contents(const opt::Var& buffer) {
   const Bytes stored = buffer.data.blob.bytes;
   return stored.empty() ? stored : stored.subspan(0, static_cast<size_t>(buffer.type.nbytes()));
-}
-
-// What is zero already is not written, so the unused part of a long cache still takes no RAM.
-void clear(Span<uint8_t> memory) {
-  static constexpr uint8_t kZeros[1024] = {};
-  for (size_t done = 0; done < memory.size(); done += sizeof(kZeros)) {
-    const size_t count = std::min(sizeof(kZeros), memory.size() - done);
-    if (std::memcmp(&memory[done], kZeros, count) != 0) std::memset(&memory[done], 0, count);
-  }
 }
 
 }  // namespace
@@ -45,6 +36,15 @@ std::vector<StateBuffer> State::list() const {
   return result;
 }
 
+std::vector<Span<uint8_t>> State::memory_outside(Bytes shared) const {
+  std::vector<Span<uint8_t>> memory;
+  for (const opt::Var& buffer : buffers_) {
+    if (shared.empty() || arenas_[buffer.place.arena - 1].data() != shared.data())
+      memory.push_back(memory_of(buffer));
+  }
+  return memory;
+}
+
 Status State::write(size_t index, const TensorView& value, Diagnostic& diag) {
   WICK_CHECK(diag, index < buffers_.size(), InvalidArgument, "does not exist: the method has {}",
              buffers_.size());
@@ -63,7 +63,7 @@ void State::reset(const SharedState& shared) {
     Bytes stored = first_contents(buffer);
     if (stored.empty() && buffer.place.arena - 1 == kSharedStateArena)
       stored = shared.first_value_at(buffer.place.offset);
-    if (stored.empty()) clear(memory_of(buffer));
+    if (stored.empty()) clear_sparsely(memory_of(buffer));
     std::copy_n(stored.begin(), std::min(stored.size(), memory_of(buffer).size()), memory_of(buffer).begin());
   }
 }

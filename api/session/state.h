@@ -18,6 +18,8 @@ class State {
       : buffers_(std::move(buffers)), arenas_(arenas) {}
 
   std::vector<StateBuffer> list() const;
+  /// That of the buffers which do not lie in the arena `shared`.
+  std::vector<Span<uint8_t>> memory_outside(Bytes shared) const;
   Status write(size_t index, const TensorView& value, Diagnostic& diag);
   void reset(const SharedState& shared);
 

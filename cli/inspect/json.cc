@@ -1,4 +1,5 @@
 #include "cli/io/json.h"
+#include "api/model/names.h"
 #include "cli/inspect/report.h"
 #include "cli/io/console.h"
 #include "optimizer/ir/state.h"
@@ -8,10 +9,22 @@ namespace {
 
 using namespace json;
 
-Json value_json(const ValueInfo& info) {
+using NamedInfo = std::pair<std::string, ValueInfo>;
+
+std::vector<NamedInfo> with_names(const Names& names, MethodInfo method,
+                                  ValueInfo (MethodInfo::*info_at)(size_t) const) {
+  std::vector<NamedInfo> values;
+  values.reserve(names.size());
+  for (size_t i = 0; i < names.size(); ++i) values.emplace_back(names[i], (method.*info_at)(i));
+  return values;
+}
+
+Json value_json(const NamedInfo& named) {
+  const ValueInfo& info = named.second;
+  const Json name = string_or_null(named.first);
   const ValueView& value = info.declared;
   const auto scalar = [&](const Json& json) {
-    return object({{"kind", string(kind_name(value.kind()))}, {"value", json}});
+    return object({{"kind", string(kind_name(value.kind()))}, {"value", json}, {"name", name}});
   };
   switch (value.kind()) {
     case Kind::Tensor: break;
@@ -26,7 +39,8 @@ Json value_json(const ValueInfo& info) {
                  {"shape", format("{}", value.tensor().shape())},
                  {"dynamic", boolean(info.dynamic)},
                  {"dim_order", array(value.tensor().dim_order(), number)},
-                 {"planned", boolean(!info.unplanned)}});
+                 {"planned", boolean(!info.unplanned)},
+                 {"name", name}});
 }
 
 Json state_json(const StateReport& state) {
@@ -72,10 +86,8 @@ Json plan_json(const std::optional<PlanReport>& plan) {
 }
 
 Json method_json(const MethodReport& method) {
-  std::vector<ValueInfo> inputs(method.info.input_count());
-  for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = method.info.input(i);
-  std::vector<ValueInfo> outputs(method.info.output_count());
-  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = method.info.output(i);
+  const auto inputs = with_names(input_names_of(method.info), method.info, &MethodInfo::input);
+  const auto outputs = with_names(output_names_of(method.info), method.info, &MethodInfo::output);
   const Json weights = object({{"bytes", number(method.weights.bytes)},
                                {"external_bytes", number(method.weights.external_bytes)},
                                {"complete", boolean(method.as_is && method.weights.is_complete)}});

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "api/model/names.h"
 #include "cli/inspect/report.h"
 #include "cli/io/console.h"
 #include "cli/io/outputs.h"
@@ -118,10 +119,13 @@ std::string describe_method(const MethodReport& method, size_t threads) {
   const MethodInfo& info = method.info;
   std::string text = format("\nmethod '{}'\n", info.name());
   if (!method.problem.empty()) text += row(2, "cannot run", method.problem);
+  const Names inputs = input_names_of(info);
+  const Names outputs = output_names_of(info);
+  const auto named = [](std::string_view name) { return name.empty() ? "" : format("'{}', ", name); };
   for (size_t i = 0; i < info.input_count(); ++i)
-    text += row(2, format("input {}", i), describe_value(info.input(i)));
+    text += row(2, format("input {}", i), named(inputs[i]) + describe_value(info.input(i)));
   for (size_t i = 0; i < info.output_count(); ++i)
-    text += row(2, format("output {}", i), describe_value(info.output(i)));
+    text += row(2, format("output {}", i), named(outputs[i]) + describe_value(info.output(i)));
   for (size_t i = 0; i < method.state.size(); ++i)
     text += row(2, format("state {}", i), describe_state(method.state[i]));
   const auto lacks_first_value = [](const StateReport& state) { return !state.has_first_value; };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <cmath>
 #include <cstdlib>
@@ -11,6 +12,7 @@
 #include <utility>
 
 #include "api/model/file_bytes.h"
+#include "api/model/names.h"
 #include "api/session/signature.h"
 #include "cli/io/npy.h"
 #include "cli/io/numbers.h"
@@ -166,9 +168,38 @@ ValueView scalar_of(Kind kind, const Number& number) {
 
 }  // namespace
 
-Status Inputs::read(const MethodInfo& method, const std::vector<std::string>& words, const Console& console,
+Status arrange_words(const Names& names, const std::vector<std::string>& words,
+                     std::vector<std::string>& arranged, Diagnostic& diag) {
+  std::vector<NamedInput> given;
+  for (const std::string_view word : words) {
+    const size_t sign = word.find('=');
+    const std::string_view name = word.substr(0, sign);
+    // A path or a text can have the sign too.
+    const auto is_of_name = [](char c) {
+      return std::isalnum(static_cast<uint8_t>(c)) != 0 || c == '_' || c == '.';
+    };
+    const bool has_name = sign != std::string_view::npos && sign > 0 &&
+                          (names.find(name) || (std::all_of(name.begin(), name.end(), is_of_name) &&
+                                                word.substr(std::max<size_t>(word.size(), 4) - 4) == ".npy" &&
+                                                access(word.data(), F_OK) != 0));
+    given.push_back(has_name ? NamedInput{name, word.substr(sign + 1)} : NamedInput{{}, word});
+  }
+  std::vector<size_t> sources(names.size());
+  WICK_TRY(arrange(names, given, sources, diag));
+  for (const size_t source : sources) arranged.emplace_back(given[source].value.as_string());
+  return Status::Ok;
+}
+
+Status Inputs::read(const MethodInfo& method, const std::vector<std::string>& given, const Console& console,
                     Diagnostic& diag) {
-  if (!words.empty()) WICK_TRY(check_input_count(method, words.size(), diag));
+  const auto has_sign = [](const std::string& word) { return word.find('=') != std::string::npos; };
+  if (std::any_of(given.begin(), given.end(), has_sign)) {
+    WICK_TRY(arrange_words(input_names_of(method), given, words_, diag));
+  } else if (!given.empty()) {
+    WICK_TRY(check_input_count(method, given.size(), diag));
+    words_ = given;
+  }
+  const std::vector<std::string>& words = words_;
   bool any_dynamic = false;
   for (size_t i = 0; i < method.input_count(); ++i) {
     const ValueInfo info = method.input(i);

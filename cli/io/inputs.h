@@ -3,18 +3,22 @@
 #include <string>
 #include <vector>
 
-#include <wick/owned_tensor.h>
-#include <wick/program.h>
+#include <wick/model.h>
 
 #include "cli/io/console.h"
 
 namespace wick::cli {
 
+/// Puts words such as `mask=m.npy` and `x.npy` in the order of `names`, without those. Each must be given
+/// once.
+Status arrange_words(const Names& names, const std::vector<std::string>& words,
+                     std::vector<std::string>& arranged, Diagnostic& diag);
+
 /// The values that the --input flags stand for.
 class Inputs {
  public:
-  /// With no `words`, tensors are ones and the rest is as declared. Strings borrow from `words`.
-  Status read(const MethodInfo& method, const std::vector<std::string>& words, const Console& console,
+  /// A word is X or NAME=X. With none, tensors are ones and the rest is as declared.
+  Status read(const MethodInfo& method, const std::vector<std::string>& given, const Console& console,
               Diagnostic& diag);
 
   /// Adds the value that `word` stands for. `name`, such as "input 0 of 'forward'", is for notes.
@@ -28,6 +32,7 @@ class Inputs {
   Status add_default(const ValueInfo& info, Diagnostic& diag);
   void add_tensor(OwnedTensor tensor);
 
+  std::vector<std::string> words_;  // What strings among the values borrow from.
   std::vector<OwnedTensor> tensors_;
   std::vector<ValueView> values_;
 };

@@ -32,6 +32,7 @@ class Job {
   Status run(Diagnostic& diag);
 
   std::string_view method() const { return method_.name(); }
+  MethodInfo info() const { return method_; }
   size_t thread_count() const { return module_.thread_count(); }
   /// For the model and the method, without the inputs.
   double load_ms() const { return load_ms_; }

@@ -1,5 +1,6 @@
 #include <ostream>
 
+#include "api/model/names.h"
 #include "cli/commands.h"
 #include "cli/io/outputs.h"
 #include "cli/run/job.h"
@@ -13,8 +14,10 @@ Status run(const RunOptions& options, const Console& console, Diagnostic& diag) 
   WICK_TRY(recording.save(job->run(diag), console, diag));
   // Saved first, as a reader such as `head` may end the process while it prints.
   WICK_TRY(save_outputs(job->outputs(), options.output_dir, console, diag));
+  const Names names = output_names_of(job->info());
   for (size_t i = 0; i < job->outputs().size(); ++i) {
-    console.out << "output " << i << ": " << summarize(job->outputs()[i]) << '\n';
+    const std::string name = names[i].empty() ? "" : format(" '{}'", names[i]);
+    console.out << "output " << i << name << ": " << summarize(job->outputs()[i]) << '\n';
   }
   recording.print_profile(console.out);
   if (options.trace.profile) {

@@ -7,12 +7,25 @@
 #include "optimizer/import/cortex_m.h"
 #include "optimizer/import/format_1.h"
 #include "optimizer/import/payloads/cpu_graphs.h"
+#include "optimizer/import/shared_state.h"
 #include "runtime/file/program_internals.h"
 #include "runtime/load/linker.h"
 #include "runtime/load/value_loader.h"
 
 namespace wick::opt {
 namespace {
+
+// An export with alloc_mutable_buffers=False leaves the memory of its named buffers to the app.
+bool is_unplanned_state(const fb::Tensor& tensor) {
+  return tensor.placement() == nullptr && !is_external(tensor) && !name_of(tensor).empty();
+}
+
+bool has_unplanned_state(const fb::Method& method) {
+  for (const fb::Value& value : tables_of(method.values())) {
+    if (value.body_as_Tensor() != nullptr && is_unplanned_state(*value.body_as_Tensor())) return true;
+  }
+  return false;
+}
 
 class Decoder {
  public:
@@ -69,6 +82,7 @@ class Decoder {
                 tensor.dynamism() != fb::Dynamism::Static && !sizes.empty()};
     if (const fb::Placement* placement = tensor.placement())
       var.place = {placement->arena(), offset_of(*placement)};
+    if (is_unplanned_state(tensor)) var.place = place_of_state(name_of(tensor), var.type.nbytes());
     var.is_external = is_external(tensor);
     if (var.is_external) {
       var.data.key = text_of(tensor.extras()->name());
@@ -82,6 +96,15 @@ class Decoder {
     if (var.is_external || tensor.data_index() > 0)
       var.role = var.is_planned() ? Role::State : Role::Constant;
     return Status::Ok;
+  }
+
+  // It goes at the end of the first arena. A view of it has its name.
+  Place place_of_state(std::string_view name, uint64_t bytes) {
+    graph_.arena_sizes.resize(std::max<size_t>(graph_.arena_sizes.size(), 2));
+    const uint64_t end = saturating_add(graph_.arena_sizes[1], kAlignment - 1) / kAlignment * kAlignment;
+    const auto [offset, is_new] = state_offsets_.emplace(std::pair(name, bytes), end);
+    if (is_new) graph_.arena_sizes[1] = saturating_add(end, bytes);
+    return {1, offset->second};
   }
 
   // Tensors that have the same bytes share a copy. Other overlaps could make the copies far larger than the
@@ -182,6 +205,7 @@ class Decoder {
   std::vector<VarId> var_of_;
   std::vector<const Op*> operators_;
   std::map<const uint8_t*, Data> copies_by_end_;
+  std::map<std::pair<std::string_view, uint64_t>, uint64_t> state_offsets_;
   uint32_t label_count_ = 0;
   Graph& graph_;
   Diagnostic& diag_;
@@ -190,7 +214,7 @@ class Decoder {
 }  // namespace
 
 bool has_operators_to_replace(const fb::Method& method) {
-  return has_format_1_layers(method) || has_cortex_m_operators(method);
+  return has_format_1_layers(method) || has_cortex_m_operators(method) || has_unplanned_state(method);
 }
 
 bool is_rewritten_by_decoding(const fb::Method& method) {

@@ -12,7 +12,7 @@ namespace wick::opt {
 Status decode(const Program& program, MethodInfo method, Span<const DataFile> data_files,
               Span<const Op* const> custom, Graph& graph, Diagnostic& diag);
 
-/// Whether it calls operators that only decode() knows.
+/// Whether it calls operators that only decode() knows, or has state that only decode() finds a place for.
 bool has_operators_to_replace(const fb::Method& method);
 /// Whether decode() gives other instructions than the file has, as wick cannot run those.
 bool is_rewritten_by_decoding(const fb::Method& method);

@@ -165,8 +165,13 @@ const std::vector<Fixture>& compiled_fixtures() {
   return manifest.fixtures();
 }
 
+static const std::vector<Fixture>& session_fixtures() {
+  static const Manifest manifest({"sessions/sessions.txt"});
+  return manifest.fixtures();
+}
+
 const Fixture& fixture(std::string_view name) {
-  for (const Fixture& candidate : all_fixtures()) {
+  for (const Fixture& candidate : name.substr(0, 9) == "sessions/" ? session_fixtures() : all_fixtures()) {
     if (candidate.name == name) return candidate;
   }
   throw std::runtime_error("the manifest has no " + std::string(name));

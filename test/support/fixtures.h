@@ -56,6 +56,7 @@ const std::vector<Fixture>& all_fixtures();
 const std::vector<Fixture>& default_only_fixtures();
 /// Nor are the int8 layers that `wick embed` compiles.
 const std::vector<Fixture>& compiled_fixtures();
+/// One of all_fixtures(), or of those in sessions/.
 const Fixture& fixture(std::string_view name);
 
 OwnedTensor load_npy(const std::string& path);

@@ -52,12 +52,19 @@ WICK_API wick_status report(const Error& error) noexcept;
 /// The body of a C function: calls `Result<void> step()`, and lets no exception out.
 template <class Step>
 wick_status guarded(Step step) noexcept {
-  try {
+  const auto call = [&]() -> wick_status {
     const Result<void> result = step();
     return result ? WICK_OK : report(result.error());
+  };
+#ifdef __cpp_exceptions
+  try {
+    return call();
   } catch (const std::bad_alloc&) {
     return report({Status::OutOfMemory, "no memory"});
   }
+#else
+  return call();
+#endif
 }
 
 /// The same with `Result<void> step(T&)`, for the object of a handle.

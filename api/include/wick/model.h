@@ -86,14 +86,16 @@ struct StateBuffer {
   TensorView tensor;
 };
 
-/// The names of a method's inputs or outputs, by position. A keyword argument, a key of a dict and a field of a
-/// named tuple have names, which nest as in `cache.keys.0`. The name of any other value is empty.
+/// The names of a method's inputs or outputs, by position. A keyword argument, a key of a dict and a field of
+/// a dataclass have names, which nest as in `cache.keys.0`. The name of any other value is empty.
 class WICK_API Names {
  public:
   Names() = default;
   /// `what` is like "input of 'forward'".
-  Names(std::string what, std::vector<std::string> names) : what_(std::move(what)), names_(std::move(names)) {}
+  Names(std::string what, std::vector<std::string> names)
+      : what_(std::move(what)), names_(std::move(names)) {}
 
+  const std::string& what() const { return what_; }
   size_t size() const { return names_.size(); }
   const std::string& operator[](size_t index) const { return names_[index]; }
   /// The error lists the names that there are.
@@ -180,8 +182,8 @@ class WICK_API Session {
   }
 
   /// From now on, each run leaves this output tensor in `buffer`, in C order. It is computed there if its
-  /// layout allows, and else copied. A run fails if the output does not fit. The buffer must be aligned for the
-  /// dtype, and stay valid until it is replaced or the session ends. An empty one ends the binding.
+  /// layout allows, and else copied. A run fails if the output does not fit. The buffer must be aligned for
+  /// the dtype, and stay valid until it is replaced or the session ends. An empty one ends the binding.
   Result<void> bind_output(std::string_view method, size_t index, Span<uint8_t> buffer);
 
   /// Stops the run that is in progress, before its next instruction, and does not wait for that. After
@@ -206,8 +208,8 @@ class WICK_API Session {
 
   /// Gives the state of every method its first contents again.
   Result<void> reset();
-  /// Another session of the model, with a copy of this one's state and as many threads, but no bindings and no
-  /// tracer.
+  /// Another session of the model, with a copy of this one's state and as many threads, but no bindings and
+  /// no tracer.
   Result<Session> clone();
   /// The state of every method, for restore(). Long runs of zeros, as in an unused cache, take no room.
   Result<std::vector<uint8_t>> save();

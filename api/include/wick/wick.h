@@ -3,9 +3,9 @@
  *
  * Errors: a function that can fail returns a status, and leaves the reason in wick_error_message(). A null
  *   pointer, and a handle that has been freed or is of another type, are such errors.
- * Threads: a model may be used from any thread at any time. A session takes one call at a time, and refuses one
- *   that overlaps another. wick_session_cancel() and the functions that free are safe at any time.
- * Text is UTF-8, and ends with a zero.
+ * Threads: a model may be used from any thread at any time. A session takes one call at a time, and refuses
+ * one that overlaps another. wick_session_cancel() and the functions that free are safe at any time. Text is
+ * UTF-8, and ends with a zero.
  */
 #pragma once
 
@@ -33,8 +33,8 @@ enum {
   WICK_CANCELLED = 9
 };
 
-/* Why this thread's last failed call failed: what was wrong and, on a second line, the fix. It is never null, and
- * is valid until another call fails on this thread. */
+/* Why this thread's last failed call failed: what was wrong and, on a second line, the fix. It is never null,
+ * and is valid until another call fails on this thread. */
 WICK_API const char* wick_error_message(void);
 /* Like "0.1.0". */
 WICK_API const char* wick_version(void);
@@ -169,7 +169,8 @@ WICK_API wick_status wick_session_free(wick_session* session);
 WICK_API wick_status wick_session_load_method(wick_session* session, const char* method);
 
 /* Runs a method. The inputs are borrowed only during the call, and are never written to. The outputs are in C
- * order, and are valid until the method is run again or the session's memory is released. */
+ * order, and are valid until the method is run again or the session's memory is released. `outputs` and
+ * `output_count` may be null. */
 WICK_API wick_status wick_session_run(wick_session* session, const char* method, const wick_value* inputs,
                                       size_t input_count, const wick_value** outputs, size_t* output_count);
 
