@@ -10,7 +10,11 @@ function(wick_install target name file)
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} EXCLUDE_FROM_ALL OFF)
   add_dependencies(wick_installable ${target})
   install(TARGETS ${target} EXPORT wick-${file} INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-  install(EXPORT wick-${file} NAMESPACE wick:: DESTINATION "${config_dir}")
+  get_property(files GLOBAL PROPERTY WICK_EXPORTS)
+  if(NOT file IN_LIST files)
+    set_property(GLOBAL APPEND PROPERTY WICK_EXPORTS ${file})
+    install(EXPORT wick-${file} NAMESPACE wick:: DESTINATION "${config_dir}")
+  endif()
 endfunction()
 
 function(wick_install_pkg_config name libs private_libs)
@@ -20,9 +24,14 @@ function(wick_install_pkg_config name libs private_libs)
 endfunction()
 
 # Makes `name`, one archive with all that `target` links, and installs the public headers of its parts.
-# `flags` gets the linker flags for the system's libraries that it needs.
+# `flags` gets the linker flags for the system's libraries that it needs. A last argument names a target
+# whose parts are in another archive.
 function(wick_archive name output_name target flags)
   wick_link_closure(${target} parts system)
+  if(ARGN)
+    wick_link_closure(${ARGN} elsewhere unused)
+    list(REMOVE_ITEM parts ${elsewhere})
+  endif()
   wick_combine(${name} STATIC ${output_name} ${parts})
   # A path would tie the package to this machine.
   list(TRANSFORM system REPLACE "^/.*/lib([^/.]+)\\.[^/]+$" "\\1")
@@ -64,6 +73,15 @@ if(NOT WICK_CORE_ONLY)
   install(DIRECTORY api/executorch/include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/wick-executorch" MESSAGE_NEVER)
 endif()
 
+if(TARGET wick_text)
+  wick_archive(wick_text_archive wick_text wick_text flags wick)
+  target_link_libraries(wick_text_archive INTERFACE wick_archive)
+  wick_install(wick_text_archive text static)
+  wick_install(wick_text_shared text shared)
+  wick_install_pkg_config(wick-text "-L\${libdir} -lwick_text -lwick" "${flags}")
+  wick_install_pkg_config(wick-text-static "\${libdir}/libwick_text.a \${libdir}/libwick.a ${flags}" "")
+endif()
+
 if(WICK_BUILD_TOOLS)
   add_dependencies(wick_installable wick_cli)
   install(TARGETS wick_cli)
@@ -84,7 +102,7 @@ foreach(library IN LISTS libraries)
   if(NOT licenses)
     set(licenses "${folder}/LICENSE")  # So that installing fails.
   endif()
-  file(GLOB notices "${folder}/NOTICE*")
+  file(GLOB notices "${folder}/NOTICE*" "${folder}/LICENSES/*")
   install(FILES ${licenses} ${notices} DESTINATION "${CMAKE_INSTALL_DOCDIR}/licenses/${library}")
 endforeach()
 

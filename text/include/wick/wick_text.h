@@ -1,13 +1,13 @@
 /* The C API of wick::text: chat with a language model, and transcribe speech. The rules of <wick/wick.h> hold
  * here too, and the C++ headers in <wick/text/> say more about each function.
  *
- * Threads: a tokenizer may be used from any thread at any time. A conversation or a transcriber takes one call
- *   at a time, and refuses one that overlaps another. The functions that cancel or free are safe at any time.
- * Lifetime: a conversation or a transcriber goes on working after its model and tokenizer have been freed.
- * Text is UTF-8. That of users and models may contain zeros, so it comes with its length in bytes. What wick
- *   gives back also ends with a zero, which the length does not count.
- * Options may be null. Otherwise start from zeros, which give the defaults, and set `size` to the struct's size.
- * A function that makes a handle sets it to null if it fails.
+ * Threads: a tokenizer may be used from any thread at any time. A conversation or a transcriber takes one
+ * call at a time, and refuses one that overlaps another. The functions that cancel or free are safe at any
+ * time. Lifetime: a conversation or a transcriber goes on working after its model and tokenizer have been
+ * freed. Text is UTF-8. That of users and models may contain zeros, so it comes with its length in bytes.
+ * What wick gives back also ends with a zero, which the length does not count. Options may be null. Otherwise
+ * start from zeros, which give the defaults, and set `size` to the struct's size. A function that makes a
+ * handle sets it to null if it fails.
  */
 #pragma once
 
@@ -51,8 +51,8 @@ enum {
 WICK_API wick_status wick_tokenizer_encode(const wick_tokenizer* tokenizer, const char* text, size_t bytes,
                                            uint32_t flags, int32_t** tokens, size_t* count);
 /* Special tokens are left out if `keep_special` is 0. Free `*text` with wick_free(). */
-WICK_API wick_status wick_tokenizer_decode(const wick_tokenizer* tokenizer, const int32_t* tokens, size_t count,
-                                           int32_t keep_special, char** text, size_t* bytes);
+WICK_API wick_status wick_tokenizer_decode(const wick_tokenizer* tokenizer, const int32_t* tokens,
+                                           size_t count, int32_t keep_special, char** text, size_t* bytes);
 /* One more than the highest id. */
 WICK_API wick_status wick_tokenizer_size(const wick_tokenizer* tokenizer, size_t* size);
 /* The token that the vocabulary spells this way, such as "<|im_end|>". */
@@ -68,8 +68,9 @@ typedef struct wick_conversation_options {
   const char* chat_template; /* The app's own, in Jinja. Null means that of the tokenizer's folder. */
   size_t context;            /* The most tokens that the model is given. 0 means all that it has room for. */
   size_t threads;            /* 0 means one for each fast core. */
-  int32_t drop_oldest_turns; /* Not 0 forgets the oldest turns when the context is full, in place of an error. */
-  int32_t no_speculation;    /* Not 0 never guesses the next tokens. */
+  int32_t
+      drop_oldest_turns;  /* Not 0 forgets the oldest turns when the context is full, in place of an error. */
+  int32_t no_speculation; /* Not 0 never guesses the next tokens. */
 } wick_conversation_options;
 
 typedef struct wick_sampling {
@@ -130,15 +131,18 @@ WICK_API wick_status wick_conversation_add(wick_conversation* conversation, wick
 WICK_API wick_status wick_conversation_ask(wick_conversation* conversation, const char* text, size_t bytes,
                                            const wick_sampling* sampling);
 /* Runs the model until the reply has more text. The piece is whole characters, and is valid until the
- * conversation's next call. `*bytes` is 0 only when the reply has ended. A reply need not be read to its end. */
-WICK_API wick_status wick_conversation_next(wick_conversation* conversation, const char** piece, size_t* bytes);
+ * conversation's next call. `*bytes` is 0 only when the reply has ended. A reply need not be read to its end.
+ */
+WICK_API wick_status wick_conversation_next(wick_conversation* conversation, const char** piece,
+                                            size_t* bytes);
 /* Ends the reply in progress soon, with no error. It does not wait, and has no effect on a later reply. */
 WICK_API wick_status wick_conversation_cancel(wick_conversation* conversation);
 
-WICK_API wick_status wick_conversation_reply_info(const wick_conversation* conversation, wick_reply_info* info);
+WICK_API wick_status wick_conversation_reply_info(const wick_conversation* conversation,
+                                                  wick_reply_info* info);
 /* A copy of all messages. One wick_free() of `*messages` frees their texts too. */
-WICK_API wick_status wick_conversation_messages(const wick_conversation* conversation, wick_message** messages,
-                                                size_t* count);
+WICK_API wick_status wick_conversation_messages(const wick_conversation* conversation,
+                                                wick_message** messages, size_t* count);
 
 /* Keeps only the first `count` messages. */
 WICK_API wick_status wick_conversation_rewind(wick_conversation* conversation, size_t count);
@@ -147,7 +151,8 @@ WICK_API wick_status wick_conversation_fork(wick_conversation* conversation, wic
 /* The messages and the cache. Free `*data` with wick_free(). */
 WICK_API wick_status wick_conversation_save(wick_conversation* conversation, void** data, size_t* bytes);
 /* Takes what a conversation with the same model has saved. If it is refused, nothing changes. */
-WICK_API wick_status wick_conversation_restore(wick_conversation* conversation, const void* data, size_t bytes);
+WICK_API wick_status wick_conversation_restore(wick_conversation* conversation, const void* data,
+                                               size_t bytes);
 
 /* ---- Speech ---- */
 
@@ -181,8 +186,8 @@ WICK_API wick_status wick_transcriber_open_wav(wick_transcriber* transcriber, co
 /* `count` samples from -1 to 1. Those of several channels take turns. */
 WICK_API wick_status wick_transcriber_open_samples(wick_transcriber* transcriber, const float* samples,
                                                    size_t count, uint32_t sample_rate, uint32_t channels);
-/* Transcribes the next part of the recording. The segment is valid until the transcriber's next call. After the
- * last one, `*segment` becomes null. */
+/* Transcribes the next part of the recording. The segment is valid until the transcriber's next call. After
+ * the last one, `*segment` becomes null. */
 WICK_API wick_status wick_transcriber_next(wick_transcriber* transcriber, const wick_segment** segment);
 /* Makes wick_transcriber_next() fail soon with WICK_CANCELLED. It has no effect on a later recording. */
 WICK_API wick_status wick_transcriber_cancel(wick_transcriber* transcriber);

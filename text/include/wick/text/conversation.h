@@ -19,7 +19,8 @@ namespace wick::text {
 
 /// Set its members by name, as more may be added.
 struct ConversationOptions {
-  /// The app's own chat format, in Jinja as transformers takes it. Empty means that of the tokenizer's folder.
+  /// The app's own chat format, in Jinja as transformers takes it. Empty means that of the tokenizer's
+  /// folder.
   std::string chat_template;
   /// When the context is full, the model forgets the oldest turns, but never the system message. messages()
   /// still has them. With false, a full context is an error.
@@ -57,7 +58,8 @@ struct ReplyInfo {
 /// A chat with a language model. It keeps the model's cache, so each turn reads only what is new.
 ///
 ///     auto chat = wick::text::Conversation::start(*model, *tokenizer);
-///     auto reply = chat->reply("Why is the sky blue?", {}, [](std::string_view piece) { std::cout << piece; });
+///     auto reply = chat->reply("Why is the sky blue?", {}, [](std::string_view piece) { std::cout << piece;
+///     });
 ///
 /// Ownership: it has a session of its own, and keeps the model and the tokenizer alive. Any number of
 ///   conversations share one Model.
@@ -75,8 +77,8 @@ class WICK_API Conversation {
   /// Adds a message that needs no reply: the system message, or one of an earlier chat.
   Result<void> add(Role role, std::string_view text);
 
-  /// Adds the user's message, and an empty reply for next() to fill. This does not run the model. If it fails,
-  /// as with Status::LimitExceeded when the context has no room, nothing is added.
+  /// Adds the user's message, and an empty reply for next() to fill. This does not run the model. If it
+  /// fails, as with Status::LimitExceeded when the context has no room, nothing is added.
   Result<void> ask(std::string_view text, const Sampling& sampling = {});
   /// Runs the model until the reply has more text, and gives that. It is whole characters, and is valid until
   /// the next call. It is empty only when the reply has ended.
@@ -100,7 +102,8 @@ class WICK_API Conversation {
   Result<Conversation> fork();
   /// The messages and the cache, for restore().
   Result<std::vector<uint8_t>> save();
-  /// Takes what a conversation with the same model has saved, in any process. If it is refused, nothing changes.
+  /// Takes what a conversation with the same model has saved, in any process. If it is refused, nothing
+  /// changes.
   Result<void> restore(Bytes saved);
 
  private:

@@ -57,9 +57,11 @@ class WICK_API Tokenizer {
   /// Bytes that make no character become U+FFFD.
   Result<std::string> decode(Span<const Token> tokens, bool keep_special = false) const;
 
-  /// The messages in the chat format, up to where the assistant's next reply begins. `chat_template` is Jinja,
-  /// as in transformers. Empty means the folder's. The text of a message never becomes a special token.
-  Result<std::vector<Token>> encode_chat(Span<const Message> messages, std::string_view chat_template = {}) const;
+  /// The messages in the chat format, up to where the assistant's next reply begins. `chat_template` is
+  /// Jinja, as in transformers. Empty means the folder's. The text of a message never becomes a special
+  /// token.
+  Result<std::vector<Token>> encode_chat(Span<const Message> messages,
+                                         std::string_view chat_template = {}) const;
 
   /// One more than the highest id.
   size_t size() const;

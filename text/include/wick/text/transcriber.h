@@ -64,7 +64,8 @@ class WICK_API Transcriber {
   Result<std::string> transcribe(const std::string& wav_path,
                                  const std::function<void(const Segment&)>& on_segment = {});
 
-  /// Makes next() fail soon with Status::Cancelled. This does not wait, and has no effect on a later recording.
+  /// Makes next() fail soon with Status::Cancelled. This does not wait, and has no effect on a later
+  /// recording.
   void cancel();
 
  private:
