@@ -64,6 +64,82 @@ TEST(Verify, RefusesAPlainProgramAndABadTolerance) {
     EXPECT_EQ(invoke({"verify", fixture_path("mlp_xnnpack.bpte"), "--rtol", bad}).status, 2) << bad;
 }
 
+Words with_case(const Fixture& fixture, Words words) {
+  words.insert(words.begin(), {"verify", fixture.path, "--method", fixture.cases[0].method});
+  for (const std::string& path : fixture.data_paths) words.insert(words.end(), {"--data", path});
+  for (const std::string& word : fixture.cases[0].input_words) words.push_back("--input=" + word);
+  return words;
+}
+
+TEST(Verify, ComparesAProgramWithExpectedOutputs) {
+  const auto expecting = [](const char* name) {
+    return invoke(with_case(fixture("mlp_portable"), {"--expect", fixture_path("cases/") + name}));
+  };
+  const Outcome right = expecting("mlp_0_out0.npy");
+  EXPECT_EQ(right.status, 0);
+  EXPECT_EQ(right.out, "forward output 0: ok\n");
+
+  const Outcome wrong = expecting("mlp_1_out0.npy");
+  EXPECT_EQ(wrong.status, 1);
+  EXPECT_THAT(wrong.out, StartsWith("forward output 0: FAILED: it differs in"));
+  EXPECT_THAT(wrong.err, HasSubstr("1 of 1 checks failed"));
+  EXPECT_THAT(expecting("mlp_0_in0.npy").out, HasSubstr("but float32 [2, 8] is expected"));
+  EXPECT_THAT(expecting("missing.npy").err, HasSubstr("expected output 0 of 'forward': "));
+}
+
+TEST(Verify, TakesExpectedOutputsByName) {
+  const auto output = [](int index) {
+    return fixture_path("sessions/cases/named_out") + std::to_string(index) + ".npy";
+  };
+  const Outcome outcome = invoke(
+      with_case(fixture("sessions/named_portable"), {"--expect", "next.second=" + output(2), "--expect",
+                                                     output(0), "--expect", "next.first=" + output(1)}));
+  EXPECT_EQ(outcome.out,
+            "forward output 0 (scores): ok\nforward output 1 (next.first): ok\nforward output 2 "
+            "(next.second): ok\n");
+}
+
+TEST(Verify, RefusesACaseThatChecksTooLittle) {
+  const Fixture& mlp = fixture("mlp_portable");
+  const std::string output = fixture_path("cases/mlp_0_out0.npy");
+  EXPECT_THAT(invoke(with_case(mlp, {})).err, HasSubstr("nothing to compare with"));
+  EXPECT_THAT(invoke(with_case(mlp, {"--expect", output, "--expect", output})).err,
+              HasSubstr("has 1 output, but --expect gives 2"));
+  EXPECT_THAT(invoke(with_case(mlp, {"--expect", "scores=" + output})).err, HasSubstr("'scores'"));
+}
+
+TEST(Verify, FindsNoLayerThatDiffersInASoundProgram) {
+  for (const Fixture& sound : all_fixtures()) {
+    const FixtureCase& first = sound.cases[0];
+    const Outcome outcome =
+        invoke(with_case(sound, {"--layers", "--rtol", std::to_string(std::max(first.rtol, 1e-3)), "--atol",
+                                 std::to_string(std::max(2 * first.atol, 1e-4))}));
+    EXPECT_EQ(outcome.out, first.method + " layers: ok\n") << sound.name << ": " << outcome.err;
+  }
+  EXPECT_THAT(invoke({"verify", fixture_path("mlp_xnnpack.bpte"), "--layers"}).out,
+              HasSubstr("forward case 1: ok\nforward case 1 layers: ok\n"));
+}
+
+// As it was exported, `std` is the root of a variance that overflows.
+TEST(Verify, NamesTheFirstLayerThatTheOptimizerChanges) {
+  const Outcome outcome = invoke({"verify", fixture_path("repaired/deviations_portable.pte"), "--layers",
+                                  "--input", fixture_path("repaired/cases/deviations_0_in0.npy")});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out,
+              StartsWith("forward layers: FAILED: the first layer that differs is instruction 0 (aten::std"));
+  EXPECT_THAT(
+      outcome.out,
+      HasSubstr("(aten::sqrt.out) of the export, it differs in 2 of 4 elements. The largest error is inf"));
+}
+
+// With no tolerance, the first fused layer's rounding is a difference.
+TEST(Verify, PairsAFusedLayerWithTheLastOperatorInIt) {
+  const Outcome outcome =
+      invoke(with_case(fixture("cnn_portable"), {"--layers", "--rtol", "0", "--atol", "0"}));
+  EXPECT_THAT(outcome.out, HasSubstr("the first layer that differs is instruction 0 ("));
+  EXPECT_THAT(outcome.out, HasSubstr("(aten::relu.out) of the export"));
+}
+
 TEST(Bundle, ChecksAMethodInFixedMemory) {
   const Buffer file = wrong_bundle();
   const Buffer plain = read_file(fixture_path("mlp_portable.pte"));
