@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from wick_tools import command
-from wick_tools.export import export_pte
+from wick_tools.export import export_for_xnnpack
 
 ROUNDS = 9
 Example = tuple[nn.Module, torch.Tensor]
@@ -68,7 +68,7 @@ def main() -> None:
         for title, build in EXAMPLES.items():
             torch.manual_seed(0)
             model, example = build()
-            exported.write_bytes(export_pte(model.eval(), (example,), xnnpack=True))
+            exported.write_bytes(export_for_xnnpack(model.eval(), (example,)))
             command.call(args.wick, "optimize", exported, "-o", saved, "--backend=xnnpack")
             rounds = [[milliseconds(args.wick, path) for path in (exported, saved)] for _ in range(ROUNDS)]
             default, on_xnnpack = map(statistics.median, zip(*rounds, strict=True))

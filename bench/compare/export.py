@@ -16,8 +16,9 @@ from bench.compare.networks import build
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+import wick
 from wick_tools import decoder, pretrained
-from wick_tools.export import export_pte, run_eagerly
+from wick_tools.export import export_for_xnnpack, run_eagerly
 from wick_tools.files import write_atomically
 from wick_tools.quantize import quantize
 
@@ -55,12 +56,6 @@ def multiply_adds(network: torch.nn.Module, inputs: Inputs) -> int:
     return counter.get_total_flops() // 2
 
 
-def quantized(network: torch.nn.Module, inputs: Inputs, scheme: Scheme) -> Any:
-    if scheme is Scheme.FOUR_BIT:
-        return decoder.quantize(network)
-    return quantize(network, [inputs], is_dynamic=scheme is Scheme.DYNAMIC_INT8)
-
-
 def stored_weights(network: torch.nn.Module) -> dict[str, Any]:
     """Each quantized tensor as its integers and its scales, which need no torchao to be read."""
     return {
@@ -80,7 +75,7 @@ def export(model: Model) -> None:
         result, facts = decoder_reference(network, inputs[0])
     elif model.scheme is not Scheme.FLOAT:
         exact = run_eagerly(network, inputs)[0]
-        network = quantized(network, inputs, model.scheme)
+        network = quantize(network, [inputs], is_dynamic=model.scheme is Scheme.DYNAMIC_INT8)
         result = run_eagerly(network, inputs)[0]
         facts = {"tolerance": quantized_tolerance(distance(result, exact))}
     else:
@@ -97,8 +92,10 @@ def export(model: Model) -> None:
             continue
         if model.decodes:
             write_atomically(path, decoder.export(network, xnnpack=True))
+        elif contender == WICK:
+            write_atomically(path, export_for_xnnpack(network, inputs))
         else:
-            write_atomically(path, export_pte(network, inputs, xnnpack=contender == WICK))
+            wick.export(network, inputs, path, check=False)  # The benchmark checks every runtime itself.
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from wick_tools.export import export_pte
+import wick
 
 
 def median_filter(x: Tensor, width: int) -> Tensor:
@@ -28,8 +28,8 @@ class Despike(nn.Module):
 def main() -> None:
     signal = torch.tensor([[1.0, 2, 90, 3, 4, -70, 5, 6]])
     shapes = [{1: torch.export.Dim("samples", min=5, max=64)}]
-    program = export_pte(Despike(), (signal,), xnnpack=False, dynamic_shapes=shapes)
-    (Path(__file__).parent / "despike.pte").write_bytes(program)
+    # Only main.cc has the operator's kernel, so the file cannot be checked from here.
+    wick.export(Despike(), signal, Path(__file__).parent / "despike.pte", dynamic_shapes=shapes, check=False)
     print(*(f"{value:g}" for value in Despike()(signal)[0].tolist()))
 
 

@@ -6,8 +6,9 @@ import sys
 import torch
 from transformers import AutoTokenizer
 
-from wick_tools import example, pretrained
-from wick_tools.export import export_pte, run_eagerly
+import wick
+from wick_tools import pretrained
+from wick_tools.files import cache_dir
 
 MAX_TOKENS = 256
 SENTENCES = [
@@ -23,7 +24,7 @@ SENTENCES = [
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sentences", nargs="*", default=SENTENCES, help=f"each cut to {MAX_TOKENS} tokens")
-    args = example.parse_arguments(parser)
+    args = parser.parse_args()
 
     tokenizer = AutoTokenizer.from_pretrained(pretrained.MINILM)
     model = pretrained.SentenceEncoder()
@@ -32,16 +33,14 @@ def main() -> None:
         encoded = tokenizer(sentence, return_tensors="pt", truncation=True, max_length=MAX_TOKENS)
         return encoded["input_ids"], encoded["attention_mask"]
 
-    def export() -> bytes:
-        shape = {1: torch.export.Dim("length", max=MAX_TOKENS)}
-        return export_pte(model, tokenize(SENTENCES[0]), xnnpack=not args.plain, dynamic_shapes=[shape] * 2)
-
-    program = example.cached_program("minilm", args.plain, export)
+    shape = {1: torch.export.Dim("length", max=MAX_TOKENS)}
+    path = cache_dir("examples") / "minilm.pte"
+    encoder = wick.load(wick.export(model, tokenize(SENTENCES[0]), path, dynamic_shapes=[shape, shape]))
     embeddings, agreements, rows = [], [], []
     for sentence in args.sentences:
         inputs = tokenize(sentence)
-        embeddings.append(example.run_or_exit(args.wick, program, [tensor.numpy() for tensor in inputs]))
-        agreements.append(pretrained.cosine(embeddings[-1], run_eagerly(model, inputs)[0]))
+        embeddings.append(encoder(*inputs))
+        agreements.append(pretrained.cosine(embeddings[-1], model(*inputs).detach().numpy()))
         rows.append((pretrained.cosine(embeddings[0], embeddings[-1]), inputs[0].numel(), sentence))
 
     print("likeness tokens")

@@ -9,8 +9,9 @@ import timm.data
 import torch
 from PIL import Image, ImageOps
 
-from wick_tools import example, pretrained
-from wick_tools.export import export_pte, run_eagerly
+import wick
+from wick_tools import pretrained
+from wick_tools.files import cache_dir
 
 
 def open_photograph(path: Path | None) -> Image.Image:
@@ -26,17 +27,15 @@ def open_photograph(path: Path | None) -> Image.Image:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photograph", nargs="?", type=Path, help="default: a cat")
-    args = example.parse_arguments(parser)
+    args = parser.parse_args()
     photograph = open_photograph(args.photograph)
 
     model = pretrained.resnet18()
     preprocess = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
     pixels = preprocess(photograph).unsqueeze(0)
-    program = example.cached_program(
-        "resnet18", args.plain, lambda: export_pte(model, (pixels,), xnnpack=not args.plain)
-    )
-    got = example.run_or_exit(args.wick, program, [pixels.numpy()])
-    want = run_eagerly(model, [pixels])[0]
+    program = wick.export(model, pixels, cache_dir("examples") / "resnet18.pte")
+    got = wick.load(program)(pixels)
+    want = model(pixels).detach().numpy()
 
     ours, theirs = (torch.from_numpy(logits[0]).softmax(0) for logits in (got, want))
     top = ours.topk(5).indices.tolist()

@@ -1,11 +1,8 @@
 """What the examples with pretrained models have in common."""
 
 import argparse
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-
-import numpy as np
 
 from wick_tools import command
 from wick_tools.files import cache_dir, write_atomically
@@ -25,11 +22,3 @@ def cached_program(name: str, plain: bool, export: Callable[[], bytes]) -> Path:
         print(f"Exporting {path}", flush=True)
         write_atomically(path, export())
     return path
-
-
-def run_or_exit(wick: Path, program: Path, inputs: Sequence[np.ndarray]) -> np.ndarray:
-    """The program's first output."""
-    try:
-        return command.run(wick, program, inputs)[0]
-    except command.WickError as error:
-        sys.exit(str(error) or f"wick ended with status {error.status}")

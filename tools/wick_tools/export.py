@@ -1,16 +1,14 @@
-"""Exports PyTorch models to .pte with ExecuTorch's exporter."""
+"""ExecuTorch's exporter as others use it, with its defaults and its partitioners, for tests and benchmarks.
+
+For a good file, use `wick.export`.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from executorch.exir import (
-    EdgeCompileConfig,
-    EdgeProgramManager,
-    ExecutorchBackendConfig,
-    to_edge_transform_and_lower,
-)
+from executorch.exir import EdgeCompileConfig, EdgeProgramManager, to_edge_transform_and_lower
 from torch.export import ExportedProgram
 from torch.utils._pytree import tree_leaves
 
@@ -39,13 +37,9 @@ def to_edge(
     )
 
 
-def export_pte(
-    model: torch.nn.Module, inputs: tuple[Any, ...], *, xnnpack: bool, dynamic_shapes: Any = None
-) -> bytes:
-    """The .pte of `model`, with the exporter's defaults and either no partitioner or XNNPACK's."""
-    program = torch.export.export(model, inputs, dynamic_shapes=dynamic_shapes)
-    edge = to_edge(program, [xnnpack_partitioner()] if xnnpack else [])
-    return bytes(edge.to_executorch(ExecutorchBackendConfig()).buffer)
+def export_for_xnnpack(model: torch.nn.Module, inputs: tuple[Any, ...]) -> bytes:
+    """The file that ExecuTorch's users ship."""
+    return bytes(to_edge(torch.export.export(model, inputs), [xnnpack_partitioner()]).to_executorch().buffer)
 
 
 def to_numpy(value: torch.Tensor | bool | float) -> np.ndarray:

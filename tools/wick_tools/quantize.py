@@ -1,4 +1,4 @@
-"""Quantizes PyTorch models to int8 with PT2E."""
+"""PT2E's int8 models, as ExecuTorch's users make them in any release, for tests and benchmarks."""
 
 from collections.abc import Sequence
 from contextlib import suppress
