@@ -9,9 +9,9 @@
 namespace wick::text {
 namespace {
 
-// The middle of the 0.3 seconds with the least energy in the last third. Of equals, the last.
+// The middle of the 0.2 seconds with the least energy in the last third. Of equals, the last.
 size_t quietest_cut(Span<const float> samples) {
-  const size_t width = std::min<size_t>(kWhisperRate * 3 / 10, samples.size() / 6);
+  const size_t width = std::min<size_t>(kWhisperRate / 5, samples.size() / 6);
   const auto square = [&](size_t i) { return double{samples[i]} * samples[i]; };
   const size_t first = samples.size() - samples.size() / 3;
   double energy = 0;  // Relative to that of the first place.

@@ -42,13 +42,10 @@ void Pipeline::prepare() {
   std::vector<bool> special(bytes_.size());
   for (const auto& [name, id] : bpe.vocabulary) bytes_[static_cast<size_t>(id)] = bytes_named(name, spelling);
   for (const auto& [name, token] : added) {
-    bytes_[static_cast<size_t>(token.id)] = bytes_named(name, spelling);
+    const std::string text(token.normalized ? normalized(normalizers, Marked(name)).text() : name);
+    bytes_[static_cast<size_t>(token.id)] = bytes_named(text, spelling);
     if (token.special) special[static_cast<size_t>(token.id)] = true;
-    if (token.normalized) {
-      in_normalized_text_.add(normalized(normalizers, Marked(name)).text(), token);
-    } else {
-      in_raw_text_.add(name, token);
-    }
+    (token.normalized ? in_normalized_text_ : in_raw_text_).add(text, token);
   }
   bpe.prepare(std::move(special));
 }
