@@ -12,6 +12,9 @@
 #include "cli/embed/cpp_text.h"
 #include "cli/limit_flag.h"
 #include "cli/size_flag.h"
+#if WICK_TEXT
+#include "cli/text/text_commands.h"
+#endif
 
 namespace wick::cli {
 namespace {
@@ -110,7 +113,8 @@ void add_run_flags(CLI::App& parser, RunOptions& options) {
   add_model(parser, options.model);
   parser.add_option("--method", options.method, "The method to run (default: forward, or the only one)")
       ->type_name("NAME");
-  add_repeated(parser, "--input", "[NAME=]X", options.inputs, "An input; repeat it for each, in order or by name");
+  add_repeated(parser, "--input", "[NAME=]X", options.inputs,
+               "An input; repeat it for each, in order or by name");
   add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights; repeat it for each file");
   parser.add_option("--output-dir", options.output_dir, "Write the outputs as DIR/output_0.npy and so on")
       ->type_name("DIR");
@@ -215,6 +219,94 @@ void add_embed_flags(CLI::App& parser, EmbedOptions& options) {
   add_memory_limit(parser, options.memory_limit);
 }
 
+#if WICK_TEXT
+void add_text_model(CLI::App& parser, TextModelOptions& options) {
+  add_model(parser, options.model);
+  parser.add_option("--tokenizer", options.tokenizer, "The model's folder from Hugging Face")
+      ->type_name("DIR")
+      ->required();
+  add_repeated(parser, "--data", "FILE.ptd", options.data, "External weights; repeat it for each file");
+  add_count(parser, "--threads", kMaxThreads, options.threads,
+            "Threads to use (default: the performance cores)");
+}
+
+// `range` says in words what `allows` does.
+void add_real(CLI::App& parser, const char* flag, float& value, bool (*allows)(float), const char* range,
+              const char* help) {
+  const auto check = [=](const std::string& text) {
+    char* end = nullptr;
+    const float number = std::strtof(text.c_str(), &end);
+    const bool is_valid = !text.empty() && *end == '\0' && std::isfinite(number) && allows(number);
+    return is_valid ? "" : format("'{}' is not a number {}", text, range);
+  };
+  parser.add_option(flag, value, format("{} (default: {})", help, double{value}))
+      ->type_name("X")
+      ->check(check);
+}
+
+void add_whole(CLI::App& parser, const char* flag, const std::function<void(uint64_t)>& set,
+               const char* help) {
+  const auto check = [](const std::string& text) {
+    const bool is_valid =
+        !text.empty() && text.size() < 20 && text.find_first_not_of("0123456789") == text.npos;
+    return is_valid ? "" : format("'{}' is not a whole number of up to 19 digits", text);
+  };
+  const auto parse = [set](const std::string& text) { set(std::stoull(text)); };
+  parser.add_option_function<std::string>(flag, parse, help)->type_name("N")->check(check);
+}
+
+void add_sampling_flags(CLI::App& parser, text::Sampling& sampling) {
+  const auto setter = [](size_t& count) {
+    return [&count](uint64_t value) { count = static_cast<size_t>(std::min<uint64_t>(value, SIZE_MAX)); };
+  };
+  sampling.temperature = 0.7F;
+  add_real(
+      parser, "--temperature", sampling.temperature, [](float x) { return x >= 0; }, "of 0 or more",
+      "0 always takes the likeliest token");
+  add_whole(parser, "--top-k", setter(sampling.top_k),
+            "Choose among the N likeliest tokens (default: 0, for all)");
+  add_real(
+      parser, "--top-p", sampling.top_p, [](float x) { return x > 0 && x <= 1; }, "above 0 and at most 1",
+      "Choose among the fewest tokens whose probabilities add up to X");
+  add_real(
+      parser, "--repetition-penalty", sampling.repetition_penalty, [](float x) { return x > 0; }, "above 0",
+      "Above 1, tokens that have come before are less likely");
+  add_whole(
+      parser, "--seed", [&sampling](uint64_t seed) { sampling.seed = seed; },
+      "The same seed gives the same replies");
+  add_whole(parser, "--max-tokens", setter(sampling.max_tokens),
+            "The most in a reply (default: 0, for no limit)");
+  add_repeated(parser, "--stop", "TEXT", sampling.stop, "End a reply before this text; repeat it for each");
+}
+
+void add_chat_flags(CLI::App& parser, ChatOptions& options) {
+  add_text_model(parser, options.files);
+  add_repeated(parser, "--prompt", "TEXT", options.prompts, "Answer this and exit; repeat it for more turns");
+  parser.add_option("--system", options.system, "The system message")->type_name("TEXT");
+  parser
+      .add_option("--chat-template", options.template_file,
+                  "A chat format in Jinja, in place of the folder's")
+      ->type_name("FILE");
+  add_sampling_flags(parser, options.sampling);
+  add_count(parser, "--context", 100'000'000, options.context,
+            "The most tokens that the model is given (default: all that it has room for)");
+  parser.add_flag("--drop-oldest", options.drop_oldest, "Forget the oldest turns when the context is full");
+  parser.add_flag("--no-speculation", options.no_speculation,
+                  "Do not guess tokens from the conversation's text");
+  parser.add_flag("--stats", options.stats, "Count and time the tokens of each turn");
+  parser.footer("With no --prompt, each line of standard input is a message.");
+}
+
+void add_transcribe_flags(CLI::App& parser, TranscribeOptions& options) {
+  add_text_model(parser, options.files);
+  parser.add_option("WAV", options.recording, "A recording of any rate and length")
+      ->type_name("")
+      ->required();
+  parser.add_option("--language", options.language, "What is spoken, such as en (default: the model tells)")
+      ->type_name("CODE");
+}
+#endif
+
 int usage_error(const CLI::App& app, const std::string& problem, const Console& console) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   console.error(
@@ -227,14 +319,17 @@ int dispatch(const std::vector<std::string>& arguments, const Console& console) 
   app.set_version_flag("--version", "wick " WICK_VERSION, "Print the version and exit");
   app.require_subcommand(0, 1);
   const Command commands[] = {
-      add_command(app, "run", "Run a method once, and show or save its outputs", add_run_flags, run),
-      add_command(app, "bench", "Measure a method's time and memory", add_bench_flags, bench),
-      add_command(app, "optimize", "Save a model in the form that runs fastest", add_optimize_flags,
-                  optimize),
-      add_command(app, "inspect", "Show what a model takes, gives and needs", add_inspect_flags, inspect),
-      add_command(app, "verify", "Run the test cases of a bundled program", add_verify_flags, verify),
-      add_command(app, "embed", "Write a model as C++ for firmware, with its exact sizes", add_embed_flags,
-                  embed),
+    add_command(app, "run", "Run a method once, and show or save its outputs", add_run_flags, run),
+    add_command(app, "bench", "Measure a method's time and memory", add_bench_flags, bench),
+    add_command(app, "optimize", "Save a model in the form that runs fastest", add_optimize_flags, optimize),
+    add_command(app, "inspect", "Show what a model takes, gives and needs", add_inspect_flags, inspect),
+    add_command(app, "verify", "Run the test cases of a bundled program", add_verify_flags, verify),
+    add_command(app, "embed", "Write a model as C++ for firmware, with its exact sizes", add_embed_flags,
+                embed),
+#if WICK_TEXT
+    add_command(app, "chat", "Talk with a language model", add_chat_flags, chat),
+    add_command(app, "transcribe", "Turn speech into text with Whisper", add_transcribe_flags, transcribe),
+#endif
   };
   app.footer("Exit status: 0 success, 1 a bad model, a bad input or a mismatch, 2 wrong usage.");
 
