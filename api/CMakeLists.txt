@@ -6,8 +6,6 @@ wick_library(wick SOURCES ${sources}
   PUBLIC wick_core
   PRIVATE wick_optimizer wick_simd wick_xnnpack pthreadpool nlohmann_json::nlohmann_json)
 set_source_files_properties(c/library.cc PROPERTIES COMPILE_DEFINITIONS "WICK_VERSION=\"${PROJECT_VERSION}\"")
-# WICK_TRY has a variable with the name of C's wick_status.
-set_source_files_properties(c/session.cc c/values.cc PROPERTIES COMPILE_OPTIONS -Wno-shadow)
 # It reads a few short specs, with a library that is slow to compile and large at full optimization.
 set_source_files_properties(model/names.cc PROPERTIES COMPILE_OPTIONS -Os)
 

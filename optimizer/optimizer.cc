@@ -11,7 +11,7 @@
 #include "optimizer/ir/verifier.h"
 #include "optimizer/lower/executorch_support.h"
 #include "optimizer/plan/footprint.h"
-#include "optimizer/plan/plan_memory.h"
+#include "optimizer/plan/schedule.h"
 #include "runtime/load/value_loader.h"
 
 namespace wick::opt {
@@ -33,7 +33,7 @@ Status transform(Graph& graph, const Verifier& verifier, Span<const Pass> passes
       WICK_TRY(verifier.check(graph, passes[i].name, diag));
   }
   announce(kPlanMemory, passes.size());
-  WICK_TRY(plan_memory(graph, workshop, lower_bound));
+  WICK_TRY(schedule(graph, verifier, workshop, lower_bound));
   return check_plan(graph, kPlanMemory, diag);
 }
 
@@ -102,7 +102,7 @@ std::vector<Pass> passes_for(const Target& target) {
       {has_integers, {"tabulate_functions", tabulate_functions}},
       {target.fuses_integers, {"raise_dynamic_layers", raise_dynamic_layers}},
       {target.fuses_integers, {"drop_dead_code", drop_dead_code}},
-      {fuses || has_plain_layers, {"fuse_attention", fuse_attention}},
+      {fuses || has_plain_layers || (!host && target.has_wick), {"fuse_attention", fuse_attention}},
       {fuses, {"fuse_cells", fuse_cells}},
       {fuses, {"fuse_layers", fuse_layers}},
       {fuses && target.packs_ahead, {"pack_ahead", pack_ahead}},

@@ -11,6 +11,7 @@ Target Target::any_host() {
   target.trust = xnn::Trust::IntegerWeights;  // A load on a CPU that allows less lifts those layers.
   target.has_xnnpack = xnn::is_built_in();
   target.fuses_floats = target.fuses_integers = target.packs_ahead = true;
+  target.band_bytes = 1 << 20;  // A few of them fit a second-level cache, and one keeps all threads busy.
   return target;
 }
 
@@ -33,6 +34,7 @@ Target Target::this_host() {
 Target Target::firmware() {
   Target target;
   target.is_host = false;
+  target.band_bytes = 64 << 10;
   return target;
 }
 

@@ -1,6 +1,8 @@
 // What runs well where a program will run. The passes ask it, and know no platform by name.
 #pragma once
 
+#include <cstdint>
+
 #include "backends/xnnpack/payload/exactness.h"
 
 namespace wick::opt {
@@ -22,6 +24,8 @@ struct Target {
   bool fuses_integers = false;
   /// Whether float weights are stored in panels, so that a load need not pack them.
   bool packs_ahead = false;
+  /// The size of the bands that large tensors are made in. 0 keeps the order of work as it is.
+  uint64_t band_bytes = 0;
 
   /// For a file that is saved: the fused operators, and XNNPACK only where it gives PyTorch's result.
   static Target any_host();

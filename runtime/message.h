@@ -81,18 +81,18 @@ inline Diagnostic& diagnostic_of(Diagnostic& diag) { return diag; }
   } while (false)
 
 /// Passes a failure on.
-#define WICK_TRY(...)                                                               \
-  do {                                                                              \
-    const ::wick::Status wick_status = (__VA_ARGS__);                               \
-    if (__builtin_expect(wick_status != ::wick::Status::Ok, 0)) return wick_status; \
+#define WICK_TRY(...)                                                                 \
+  do {                                                                                \
+    const ::wick::Status tried_status = (__VA_ARGS__);                                \
+    if (__builtin_expect(tried_status != ::wick::Status::Ok, 0)) return tried_status; \
   } while (false)
 
 /// Passes a failure on, with its place put in front of the message.
-#define WICK_TRY_AT(where, call, ...)                             \
-  do {                                                            \
-    const ::wick::Status wick_status = (call);                    \
-    if (__builtin_expect(wick_status != ::wick::Status::Ok, 0)) { \
-      WICK_MESSAGE(Prepend, where, __VA_ARGS__);                  \
-      return wick_status;                                         \
-    }                                                             \
+#define WICK_TRY_AT(where, call, ...)                              \
+  do {                                                             \
+    const ::wick::Status tried_status = (call);                    \
+    if (__builtin_expect(tried_status != ::wick::Status::Ok, 0)) { \
+      WICK_MESSAGE(Prepend, where, __VA_ARGS__);                   \
+      return tried_status;                                         \
+    }                                                              \
   } while (false)

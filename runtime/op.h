@@ -30,6 +30,8 @@ enum OpTrait : uint16_t {
   kView = 1 << 6,
   /// A written tensor keeps some of its elements, as a cache does. kInPlace implies it.
   kUpdates = 1 << 7,
+  /// Sees to an output that overlaps an input itself, so that gets no stand-in.
+  kMindsOverlap = 1 << 8,
 
   kElementwise = kAnyDimOrder | kPointwise,
   kScalarPrimitive = kAnyDimOrder | kNoReturnSlot,

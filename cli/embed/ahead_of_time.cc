@@ -54,6 +54,7 @@ Status prepare(const Program& program, PreparedModel& model, Diagnostic& diag) {
   options.target = opt::Target::firmware();
   options.target.has_xnnpack = false;
   options.target.trust = xnn::Trust::NoLayer;
+  options.target.band_bytes = 0;  // The compiler lays results over their inputs itself.
   opt::Workshop workshop(options, diag);
   std::deque<opt::OptimizedMethod> methods;
   for (size_t i = 0; i < program.method_count(); ++i) {

@@ -69,7 +69,7 @@ Json large_tensor_json(const opt::Footprint::LargeTensor& tensor) {
   return object({{"bytes", number(tensor.bytes)}, {"description", string(tensor.description)}});
 }
 
-Json plan_json(const std::optional<PlanReport>& plan) {
+Json plan_json(const MethodReport& method, const std::optional<PlanReport>& plan) {
   if (!plan) return "null";
   const Json memory =
       object({{"arena_bytes", array(plan->arenas, number)},
@@ -77,7 +77,8 @@ Json plan_json(const std::optional<PlanReport>& plan) {
               {"scratch_is_exact", boolean(plan->memory.scratch_bytes && plan->memory.scratch_is_exact)},
               {"table_bytes", number_or_null(plan->memory.table_bytes)},
               {"measured_delegate_bytes", number_or_null(plan->memory.delegate_bytes)},
-              {"estimated_workspace_bytes", number(plan->footprint.workspace_bytes)}});
+              {"estimated_workspace_bytes", number(plan->footprint.workspace_bytes)},
+              {"peak_bytes", number(method.peak_bytes(*plan))}});
   return object({{"instructions", number(plan->footprint.instructions)},
                  {"memory", memory},
                  {"largest_tensors", array(plan->footprint.largest, large_tensor_json)},
@@ -97,8 +98,8 @@ Json method_json(const MethodReport& method) {
                  {"outputs", array(outputs, value_json)},
                  {"state", array(method.state, state_json)},
                  {"weights", weights},
-                 {"as_is", plan_json(method.as_is)},
-                 {"optimized", plan_json(method.optimized)},
+                 {"as_is", plan_json(method, method.as_is)},
+                 {"optimized", plan_json(method, method.optimized)},
                  {"not_optimized_because", string_or_null(method.not_optimized_because)}});
 }
 

@@ -93,6 +93,17 @@ struct MethodReport {
   std::optional<PlanReport> as_is;
   std::optional<PlanReport> optimized;
 
+  /// All that a session of the method holds at once.
+  uint64_t peak_bytes(const PlanReport& plan) const {
+    const LoadedMemory& memory = plan.memory;
+    uint64_t total = plan.footprint.arena_bytes;
+    for (const uint64_t part :
+         {weights.bytes, memory.scratch_bytes.value_or(0), memory.table_bytes.value_or(0),
+          memory.delegate_bytes.value_or(plan.footprint.workspace_bytes)})
+      total = opt::saturating_add(total, part);
+    return total;
+  }
+
   std::vector<const PlanReport*> plans() const {
     std::vector<const PlanReport*> result;
     if (as_is) result.push_back(&*as_is);

@@ -98,8 +98,9 @@ std::string describe_memory(const PlanReport& plan, size_t threads) {
                         : "not measured; their workspace is estimated at " + opt::rounded_size(estimate));
 }
 
-std::string describe_plan(const PlanReport& plan, size_t threads) {
+std::string describe_plan(const MethodReport& method, const PlanReport& plan, size_t threads) {
   std::string text = format("\n  {}: {}\n", plan.title, counted(plan.footprint.instructions, "instruction"));
+  text += row(4, "peak", "about " + opt::rounded_size(method.peak_bytes(plan)) + ", with the weights");
   text += describe_memory(plan, threads);
   std::vector<std::string> largest;
   largest.reserve(plan.footprint.largest.size());
@@ -138,7 +139,7 @@ std::string describe_method(const MethodReport& method, size_t threads) {
   if (!method.as_is || (method.as_is->footprint.instructions == 0 && info.input_count() == 0)) return text;
   text += row(2, "weights", describe_weights(method.weights));
   if (!method.not_optimized_because.empty()) text += row(2, "runs as is", method.not_optimized_because);
-  for (const PlanReport* plan : method.plans()) text += describe_plan(*plan, threads);
+  for (const PlanReport* plan : method.plans()) text += describe_plan(method, *plan, threads);
   return text;
 }
 

@@ -58,6 +58,10 @@ std::string describe_change(const opt::Footprint& before, const opt::Footprint& 
     add_row(out, "XNNPACK, estimated", opt::rounded_size(before.workspace_bytes),
             opt::rounded_size(after.workspace_bytes));
   }
+  if (after.joined_bytes > 0) {
+    out << format("  running in bands copies {} in each run, beside the {} that the layers write\n",
+                  opt::rounded_size(after.joined_bytes), opt::rounded_size(after.computed_bytes));
+  }
   if (!method.left_because.empty()) out << "  left as it was exported: " << method.left_because << '\n';
   add_reasons(out, method.graph);
   return out.str();

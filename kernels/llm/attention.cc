@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "kernels/core/compute.h"
 #include "kernels/core/fast_matmul.h"
@@ -127,7 +128,9 @@ class Tile {
     const Places& out = call_.out_places;
     for (size_t row = 0; row < rows_; ++row) {
       float* result = sums_ + row * value_width;
-      multiply(result, value_width, totals_[row] == 0 ? call_.empty_row : 1 / totals_[row]);
+      if (totals_[row] == 0 && call_.empty_row == EmptyRow::Mean) weigh_evenly(row);
+      const float if_empty = call_.empty_row == EmptyRow::Zero ? 0 : NAN;
+      multiply(result, value_width, totals_[row] == 0 ? if_empty : 1 / totals_[row]);
       store(result,
             mutable_row_of(*call_.out, as_offset(place_of_row(out, row)), as_offset(out.element_step)),
             value_width, ctx_.fast_loops());
@@ -199,6 +202,16 @@ class Tile {
     for (size_t i = 0; i < count; ++i)
       read(of, places.of(batch_, key_head_, first + i), width, converted_ + i * width);
     return {DType::Float32, converted_, as_offset(width), 1};
+  }
+
+  // The queries have been used by then, so their room is free.
+  void weigh_evenly(size_t row) const {
+    float* sum = sums_ + row * call_.value_width;
+    for (size_t key = 0; key < call_.keys; ++key) {
+      read(call_.value, call_.value.places.of(batch_, key_head_, key), call_.value_width, queries_);
+      std::transform(sum, sum + call_.value_width, queries_, sum, std::plus<>());
+    }
+    totals_[row] = static_cast<float>(call_.keys);
   }
 
   /// Null without a mask. It lasts until the next call.

@@ -26,6 +26,13 @@ struct Vectors {
   Places places = {};
 };
 
+/// What a row that sees no key gives. Saved files have these numbers.
+enum class EmptyRow : uint8_t {
+  NaN,   ///< After a plain softmax.
+  Zero,  ///< In PyTorch's attention.
+  Mean,  ///< Of all values, if keys are hidden with the lowest float, which swallows every score.
+};
+
 /// Arguments that have been checked.
 struct AttentionCall {
   size_t batches, heads, key_heads, queries, keys, width, value_width;
@@ -36,8 +43,7 @@ struct AttentionCall {
   float scale;
   /// The first query sees `keys` less this many, and each further one sees one more.
   size_t hidden_keys = 0;
-  /// What a row that sees no key gives: 0 in PyTorch's attention, and NaN after a plain softmax.
-  float empty_row = 0;
+  EmptyRow empty_row = EmptyRow::Zero;
   /// int64 tensors, or none. A query sees only the keys whose position is at most its own.
   Vectors key_positions = {}, query_positions = {};
 };

@@ -87,7 +87,8 @@ struct FusedAttention {
   const Tensor *query, *key, *value, *mask, *key_positions, *query_positions;
   Tensor* out;
   Axes of_query, of_key, of_value, of_out;
-  float scale, empty_row;
+  float scale;
+  EmptyRow empty_row;
 
   size_t common(Axis axis) const {
     return common_size({of_query.size(*query, axis), mask_size(mask, axis), mask_size(query_positions, axis),
@@ -163,7 +164,10 @@ Status check_positions(Context& ctx, const Tensor* of_keys, const Tensor* of_que
 Status causal_attention(Context& ctx, const Tensor& query, IntList query_axes, const Tensor& key,
                         IntList key_axes, const Tensor& value, IntList value_axes, const Tensor* mask,
                         const Tensor* key_positions, const Tensor* query_positions, double scale,
-                        bool zeroes_empty_rows, IntList out_axes, Tensor& out) {
+                        Scalar empty_row, IntList out_axes, Tensor& out) {
+  const int64_t rule = empty_row.is_double() ? -1 : empty_row.as_int();
+  WICK_CHECK(ctx, rule >= 0 && rule <= static_cast<int>(EmptyRow::Mean), InvalidArgument,
+             "empty_row is {}, but must be 0, 1 or 2", empty_row.to_double());
   FusedAttention call{&query,
                       &key,
                       &value,
@@ -176,7 +180,7 @@ Status causal_attention(Context& ctx, const Tensor& query, IntList query_axes, c
                       {},
                       {},
                       scalar_as<float>(scale),
-                      zeroes_empty_rows ? 0 : NAN};
+                      static_cast<EmptyRow>(rule)};
   WICK_TRY(read_axes(ctx, "query", query, query_axes, call.of_query));
   WICK_TRY(read_axes(ctx, "key", key, key_axes, call.of_key));
   WICK_TRY(read_axes(ctx, "value", value, value_axes, call.of_value));
@@ -207,7 +211,7 @@ Status causal_attention(Context& ctx, const Tensor& query, IntList query_axes, c
       set_result(ctx, call.of_out, {scores[kBatch], scores[kHead], scores[kPosition], v[kElement]}, out));
   if (out.numel() == 0) return ctx.then([](Context& /*run*/) {});
   // A product with no terms is 0, whatever the softmax would give.
-  if (k[kPosition] == 0) call.empty_row = 0;
+  if (k[kPosition] == 0) call.empty_row = EmptyRow::Zero;
   return ctx.then([attention = Attention(ctx, call.in_full()), call](Context& run) {
     attention.run(run, call.in_full());
   });

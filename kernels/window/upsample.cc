@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/core/checks.h"
 #include "kernels/core/compute.h"
 #include "kernels/core/parallel.h"
 #include "kernels/window/filters.h"
@@ -11,6 +12,13 @@
 namespace wick::ops {
 namespace {
 
+// Where an input and a result that have only some lines lie in the whole images.
+struct Band {
+  int32_t height = 0;  // Of the whole input, or 0 if there is no band.
+  int32_t first = 0;
+  int32_t new_height = 0, new_first = 0;
+};
+
 struct Resize {
   const Tensor* self;
   Tensor* out;
@@ -18,12 +26,17 @@ struct Resize {
   bool align_corners;
   uint8_t dims;
   double factors[kAxes] = {};  // 0 where the model names none.
+  Band band = {};
+
+  bool is_banded(int axis) const { return axis == 1 && band.height > 0; }
 
   // PyTorch filters uint8 images in fixed point, which doubles can follow exactly.
   bool is_fixed_point() const { return self->dtype() == DType::UInt8 && filter != Filter::Nearest; }
 
   // PyTorch has other loops for small images, with rules of their own.
-  bool is_small(const Volume& to) const { return dims == 2 && to.sizes[1] + to.sizes[2] <= 128; }
+  bool is_small(const Volume& to) const {
+    return dims == 2 && (is_banded(1) ? band.new_height : to.sizes[1]) + to.sizes[2] <= 128;
+  }
 
   // Whether an axis that keeps its size is copied, whatever its factor.
   bool skips_same_size(const Volume& to) const {
@@ -34,8 +47,8 @@ struct Resize {
 
   template <class T>
   AxisFilter<T> along(int axis, const Volume& from, const Volume& to) const {
-    const ptrdiff_t size = from.sizes[axis];
-    const ptrdiff_t new_size = to.sizes[axis];
+    const ptrdiff_t size = is_banded(axis) ? band.height : from.sizes[axis];
+    const ptrdiff_t new_size = is_banded(axis) ? band.new_height : to.sizes[axis];
     if (axis < kAxes - dims || (new_size == size && skips_same_size(to)))
       return {Filter::Nearest, false, size, size, 0};
     const bool ignores_factor = filter == Filter::Nearest && is_small(to) && new_size == 2 * size;
@@ -129,7 +142,9 @@ class Resizer {
   size_t out_length() const { return static_cast<size_t>(out_.sizes[kWidth] * channels_); }
   size_t row_count() const { return RowIndex::count(out_, channels_); }
 
-  void fill_tables(Taps* taps, T* weights) {
+  // Returns false if a band of the input lacks a line.
+  bool fill_tables(Taps* taps, T* weights) {
+    bool is_complete = true;
     for (int axis = 0; axis < kAxes; ++axis) {
       const AxisFilter<T> filter = resize_.along<T>(axis, in_, out_);
       Table<T>& table = tables_[axis];
@@ -137,14 +152,19 @@ class Resizer {
       const size_t count = static_cast<size_t>(out_.sizes[axis]) * table.max_taps;
       std::fill_n(weights, count, T(0));
       // PyTorch copies a linear axis by taking each element twice, with the weights 1 and 0.
+      const bool is_banded = resize_.is_banded(axis);
+      const Band band = is_banded ? resize_.band : Band();
       const bool repeats = resize_.filter == Filter::Linear && axis >= kAxes - resize_.dims &&
-                           in_.sizes[axis] == out_.sizes[axis];
+                           (is_banded ? band.height == band.new_height : in_.sizes[axis] == out_.sizes[axis]);
       for (ptrdiff_t place = 0; place < out_.sizes[axis]; ++place, ++taps, weights += table.max_taps) {
-        *taps = filter.taps_for(place, weights);
+        *taps = filter.taps_for(place + band.new_first, weights);
+        taps->first -= band.first;
+        is_complete &= !is_banded || (taps->first >= 0 && taps->count <= in_.sizes[axis] - taps->first);
         if (repeats) taps->cancelling = 1;
       }
       if (resize_.is_fixed_point()) round_to_fixed_point(table.weights, count);
     }
+    return is_complete;
   }
 
   // One thread's scratch.
@@ -211,7 +231,8 @@ Status resize_as(Context& ctx, const Resize& resize) {
   const auto origins = ctx.reserve<ptrdiff_t>(sizes.kept_rows(), threads * (8 / sizeof(ptrdiff_t)));
   return ctx.then([resize, taps, weights, sources, sums, origins](Context& run) {
     Resizer<T> resizer(resize);
-    resizer.fill_tables(run[taps], run[weights]);
+    WICK_CHECK(run, resizer.fill_tables(run[taps], run[weights]), InvalidProgram,
+               "the band from line {} on lacks a line that its result needs", resize.band.first);
     const size_t kept = resizer.kept_rows();
     const size_t length = resizer.out_length();
     parallel_for(run, resizer.row_count(), (1 + kept) * length, [&](size_t begin, size_t end, size_t thread) {
@@ -220,6 +241,7 @@ Status resize_as(Context& ctx, const Resize& resize) {
                    run[origins] + thread * kept},
                   run.fast_loops());
     });
+    return Status::Ok;
   });
 }
 
@@ -309,8 +331,29 @@ Status nearest2d_vec(Context& ctx, const Tensor& self, std::optional<IntList> ou
   return upsample2d_vec<Filter::Nearest>(ctx, self, output_size, false, scale_factors, out);
 }
 
+// `geometry` has the input's whole height and first line, the same of the result, and the size of `out`.
+Status resize_band(Context& ctx, const Tensor& self, int64_t filter, bool align_corners, double height_factor,
+                   double width_factor, IntList geometry, Tensor& out) {
+  WICK_TRY(check_dtype(ctx, "self", self, DType::Float32));
+  WICK_CHECK(ctx, filter >= 0 && filter <= static_cast<int>(Filter::Cubic), InvalidArgument,
+             "the filter {} is unknown", filter);
+  bool fits = geometry.size() == 6;
+  for (const int64_t number : geometry) fits &= number >= 0 && number <= INT32_MAX;
+  fits = fits && geometry[0] > 0 && geometry[4] > 0 && geometry[5] > 0 &&
+         geometry[3] + geometry[4] <= geometry[2];
+  WICK_CHECK(ctx, fits, InvalidArgument, "the geometry {} is not that of a band", shape_from(geometry));
+  const auto number = [&](size_t i) { return static_cast<int32_t>(geometry[i]); };
+  const Band band{number(0), number(1), number(2), number(3)};
+  const int32_t sizes[kAxes] = {1, number(4), number(5)};
+  return resize_to(
+      ctx,
+      {&self, &out, static_cast<Filter>(filter), align_corners, 2, {0, height_factor, width_factor}, band},
+      sizes);
+}
+
 }  // namespace
 
+extern constexpr Op kResizeBandOut = op<resize_band>("wick::resize_band.out", kAnyDimOrder);
 extern constexpr Op kUpsampleNearest2dOut = op<nearest2d>("aten::upsample_nearest2d.out", kAnyDimOrder);
 extern constexpr Op kUpsampleNearest2dVecOut =
     op<nearest2d_vec>("aten::upsample_nearest2d.vec_out", kAnyDimOrder);

@@ -1,8 +1,10 @@
 // Written apart from the lifetimes that the planner works out, so that it can catch their mistakes.
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "optimizer/import/arena_map.h"
+#include "optimizer/ir/joins.h"
 #include "optimizer/ir/uses.h"
 #include "optimizer/ir/verifier.h"
 
@@ -39,10 +41,13 @@ class Playback {
       if (argument.access == Access::Write)
         for_each_var(argument, [&](VarId id, Access /*access*/) { write(id); });
     }
-    // Its arguments must also be apart from one another, but for a pointwise result on top of an operand.
+    // Its arguments must also be apart from one another, but for a pointwise result on top of an operand, and
+    // the parts of a join that lie where they belong.
     const VarId result = node.has(kPointwise) ? node.sole_result() : kNoVar;
+    const std::unordered_set<VarId> inlaid = parts_in_place(node);
     for_each_write(node, [&](VarId id) { read(id); });
     for_each_read(node, [&](VarId id) {
+      if (inlaid.count(id) > 0) return;
       if (result == kNoVar || !coincide(graph_.vars[id], graph_.vars[result])) read(id);
     });
     return status_;
@@ -60,6 +65,14 @@ class Playback {
   static bool coincide(const Var& a, const Var& b) {
     return a.place.arena == b.place.arena && a.place.offset == b.place.offset &&
            a.type.nbytes() == b.type.nbytes();
+  }
+
+  std::unordered_set<VarId> parts_in_place(const Node& node) const {
+    std::unordered_set<VarId> found;
+    const std::optional<Join> join = join_of(graph_, node);
+    for (const Inlay& inlay : join ? placed_inlays_of(graph_, *join) : std::vector<Inlay>())
+      found.insert(inlay.var);
+    return found;
   }
 
   void write(VarId id) {

@@ -11,6 +11,7 @@
 #include "backends/xnnpack/payload/kinds.h"
 #include "memory_planner/planner.h"
 #include "optimizer/emit/writer.h"
+#include "optimizer/ir/joins.h"
 #include "runtime/extend/backend.h"
 #include "runtime/file/flatbuffer.h"
 
@@ -84,6 +85,14 @@ void add_planned_tensors(const Graph& graph, Footprint& footprint) {
   }
 }
 
+void add_traffic(const Graph& graph, const Node& node, Footprint& footprint) {
+  const std::optional<Join> join = join_of(graph, node);
+  uint64_t& total = join ? footprint.joined_bytes : footprint.computed_bytes;
+  for_each_write(node, [&](VarId id) { total = saturating_add(total, graph.type(id).nbytes()); });
+  for (const Inlay& inlay : join ? placed_inlays_of(graph, *join) : std::vector<Inlay>())
+    total -= graph.type(inlay.var).nbytes();
+}
+
 }  // namespace
 
 Status read_subgraph(const Node& node, NamedData& named_data, xnn::Graph& subgraph, Diagnostic& diag) {
@@ -103,6 +112,7 @@ Footprint footprint_of(const Graph& graph, NamedData& named_data) {
   for (const Node& node : graph.nodes) {
     if (node.kind == NodeKind::Delegate) add_delegate(node, named_data, footprint);
     if (node.kind == NodeKind::Kernel && !node.is_free()) ++footprint.kernel_operators;
+    if (graph.is_lifted && !node.is_free()) add_traffic(graph, node, footprint);
     if (node.is_fused()) ++footprint.fused_operators;
   }
   return footprint;

@@ -21,7 +21,9 @@ struct Footprint {
   /// Views and arithmetic on sizes count in neither.
   size_t kernel_operators = 0;
   size_t delegated_operators = 0;
-  size_t fused_operators = 0;  ///< Among the kernels.
+  size_t fused_operators = 0;
+  /// What bands cost: the bytes that a run copies between them, and all that its other calls write.
+  uint64_t joined_bytes = 0, computed_bytes = 0;  ///< Among the kernels.
   uint64_t arena_bytes = 0;
   /// An estimate of what XNNPACK needs for the tensors inside the largest delegate.
   uint64_t workspace_bytes = 0;

@@ -4,6 +4,7 @@
 
 #include "memory_planner/planner.h"
 #include "optimizer/import/shared_state.h"
+#include "optimizer/ir/joins.h"
 #include "optimizer/ir/lifetimes.h"
 #include "optimizer/ir/patterns.h"
 #include "optimizer/ir/uses.h"
@@ -18,22 +19,29 @@ class MemoryPlanner {
         workshop_(workshop),
         uses_(graph),
         lives_(find_lives(graph, uses_)),
-        host_(graph.vars.size()) {
+        host_(graph.vars.size()),
+        is_inlaid_(graph.vars.size()) {
     for (VarId id = 0; id < host_.size(); ++id) host_[id] = uses_.root(id);
   }
 
   Status run(uint64_t& lower_bound) {
     keep_results_from_shared_state();
+    inlay_parts();
     run_pointwise_in_place();
     std::vector<std::vector<VarId>> by_arena(std::max<size_t>(graph_.arena_sizes.size(), 2));
     for (VarId id = 0; id < host_.size(); ++id) {
-      if (host_[id] == id && lives_[id].exists() && graph_.vars[id].is_planned())
+      if (host_[id] == id && !is_inlaid_[id] && lives_[id].exists() && graph_.vars[id].is_planned())
         by_arena[graph_.vars[id].place.arena].push_back(id);
     }
     if (!by_arena[1].empty()) graph_.arena_sizes.resize(by_arena.size());
     lower_bound = 0;
     for (size_t arena = 1; arena < graph_.arena_sizes.size(); ++arena)
       WICK_TRY(plan_arena(arena, by_arena[arena], lower_bound));
+    // A whole can be a part of a later one.
+    for (auto inlay = inlays_.rbegin(); inlay != inlays_.rend(); ++inlay) {
+      const Place whole = graph_.vars[inlay->first].place;
+      graph_.vars[inlay->second.var].place = {whole.arena, whole.offset + inlay->second.offset};
+    }
     for (VarId id = 0; id < host_.size(); ++id) graph_.vars[id].place = graph_.vars[buffer_of(id)].place;
     const std::vector<Life> mentions = find_mentions(graph_);
     // A view can have a looser bound than its base. Only the base's bytes are ever used, but a file must have
@@ -58,6 +66,32 @@ class MemoryPlanner {
     for (VarId id = 0; id < host_.size(); ++id) {
       Var& var = graph_.vars[id];
       if (host_[id] == id && var.is_planned() && var.role != Role::State) var.place.arena = 1;
+    }
+  }
+
+  // The tensor that has the bytes of `part`, if nothing but one call reads them. Else kNoVar.
+  VarId sole_source(VarId part) const {
+    while (uses_.read_count(part) == 1 && uses_.producer(part) != kNoNode) {
+      const Node& producer = graph_.nodes[uses_.producer(part)];
+      if (!producer.is_view()) return graph_.type(part).dynamic ? kNoVar : part;
+      part = producer.args[0].var;
+    }
+    return kNoVar;
+  }
+
+  void inlay_parts() {
+    for (const Node& node : graph_.nodes) {
+      const std::optional<Join> join = join_of(graph_, node);
+      if (!join || !graph_.vars[join->out].is_planned() || uses_.is_mutable(join->out)) continue;
+      for (const Inlay& inlay : inlays_of(graph_, *join)) {
+        const VarId source = sole_source(inlay.var);
+        if (source == kNoVar || graph_.vars[source].place.arena != graph_.vars[join->out].place.arena ||
+            inlay.offset % kAlignment != 0)
+          continue;
+        is_inlaid_[source] = true;
+        inlays_.push_back({join->out, {source, inlay.offset}});
+        lives_[join->out].include(lives_[source].first);
+      }
     }
   }
 
@@ -86,7 +120,7 @@ class MemoryPlanner {
       const Node& node = graph_.nodes[step - 1];
       const VarId result = node.has(kPointwise) ? node.sole_result() : kNoVar;
       if (result == kNoVar || !graph_.vars[result].is_planned() || uses_.is_mutable(result) ||
-          lives_[result].first != step)
+          is_inlaid_[result] || lives_[result].first != step)
         continue;
       for_each_read(node, [&](VarId operand) {
         if (host_[result] != result || !may_overwrite(node, step, operand, result)) return;
@@ -135,6 +169,9 @@ class MemoryPlanner {
   // Whose memory a variable lies in: a view's base, or the operand that a result overwrites. The
   // base of a view can itself be such a result, so it takes two steps to reach the buffer.
   std::vector<VarId> host_;
+  // The parts of joins that are made where they belong, each with its whole.
+  std::vector<std::pair<VarId, Inlay>> inlays_;
+  std::vector<bool> is_inlaid_;
 };
 
 }  // namespace

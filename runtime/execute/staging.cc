@@ -57,7 +57,7 @@ bool Staging::needs_stand_in(size_t param, const Tensor& tensor) const {
     const bool shape_is_final = !is_written(param) || !op_.has(kDataDependent);
     if (!shape_is_final || !same_layout(tensor.shape(), tensor.dim_order_, kCOrder)) return true;
   }
-  return is_written(param) && overlaps_another(param, tensor);
+  return is_written(param) && !op_.has(kMindsOverlap) && overlaps_another(param, tensor);
 }
 
 Status Staging::prepare(Context& ctx) const {

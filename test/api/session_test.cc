@@ -321,9 +321,9 @@ TEST_P(Sessions, FindRoomForStateThatTheExportLeftUnplanned) {
 
 TEST(SavedSession, OfTheFirstFormatIsRestored) {
   const Fixture& model = fixture("kv_cache_portable");
-  Module module = must(model.load());
-  ASSERT_EQ(
-      module.restore(read_file(fixture_path("saved/kv_cache_after_one_case.session"))).error().message(), "");
+  Module module = must(Module::load(fixture_path("saved/session/kv_cache.pte")));
+  ASSERT_EQ(module.restore(read_file(fixture_path("saved/session/after_one_case.bin"))).error().message(),
+            "");
   EXPECT_EQ(model.cases[1].check(module), "");
 }
 

@@ -259,7 +259,8 @@ TEST(Fusion, StoresAFilterOnceWhateverItsBiases) {
 }
 
 TEST(Fusion, BuildsNoCausalMask) {
-  for (const char* name : {"costs/causal_masks_portable.pte", "costs/causal_masks_xnnpack.pte"}) {
+  for (const char* name : {"costs/causal_masks_portable.pte", "costs/causal_masks_xnnpack.pte",
+                           "costs/finite_masks_portable.pte"}) {
     const Optimized optimized(read_fixture(name), fused());
     EXPECT_EQ(count_in(optimized.outline(), "fused_attention"), 4) << optimized.outline();
     EXPECT_LT(optimized.graph().arena_bytes(), 8192 * 8192 / 8) << optimized.outline();

@@ -1,5 +1,6 @@
 #include "optimizer/lower/fusion/causal_mask.h"
 
+#include <cfloat>
 #include <cmath>
 
 #include "kernels/core/dtypes.h"
@@ -31,6 +32,7 @@ class MaskReader {
     if (is_one_of(*node, {"aten::logical_and.out", "aten::bitwise_and.Tensor_out", "aten::mul.out"}) &&
         is_bool(id))
       return read_conjunction(*node);
+    if (node->is("aten::mul.out") && m_.type(id).dtype == DType::Float32) return read_product(*node);
     std::optional<TwoValued> in = read(node->args[0].var);
     if (!in) return std::nullopt;
     if (is_plain_copy(*node) && is_bool(id)) return in->mapped([](double x) { return x != 0; });
@@ -111,6 +113,15 @@ class MaskReader {
     return std::nullopt;
   }
 
+  std::optional<TwoValued> read_product(const Node& node) {
+    for (const size_t side : {0U, 1U}) {
+      const std::optional<double> factor = filling_of(node.args[side].var);
+      const std::optional<TwoValued> other = factor ? read(node.args[1 - side].var) : std::nullopt;
+      if (other) return other->mapped([&](double x) { return x * *factor; });
+    }
+    return std::nullopt;
+  }
+
   bool has_positions(VarId id) const {
     return m_.type(id).dtype == DType::Int64 && m_.type(id).rank() <= 4 && !m_.uses().is_mutable(id);
   }
@@ -151,7 +162,11 @@ class MaskReader {
 
 std::optional<CausalMask> read_added_mask(const Matcher& matcher, VarId mask) {
   const std::optional<TwoValued> found = MaskReader(matcher).read(mask);
-  return found && found->seen == 0 && found->hidden == -INFINITY ? std::optional(found->mask) : std::nullopt;
+  if (!found || found->seen != 0 || (found->hidden != -INFINITY && found->hidden != -FLT_MAX))
+    return std::nullopt;
+  CausalMask causal = found->mask;
+  causal.is_finite = found->hidden == -FLT_MAX;
+  return causal;
 }
 
 std::optional<CausalMask> read_hiding_mask(const Matcher& matcher, VarId hidden) {

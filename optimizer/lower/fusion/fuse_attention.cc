@@ -6,8 +6,10 @@
 //
 // Attention that is written out by hand may scale the scores, fill in the mask, and lack the where.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
+#include "kernels/llm/attention.h"
 #include "optimizer/ir/patterns.h"
 #include "optimizer/ir/sizes.h"
 #include "optimizer/lower/fusion/attention_operand.h"
@@ -32,12 +34,15 @@ class AttentionMatch {
     if (!query || !key || !value || !std::isnormal(scale_) || heads_of(*key) != heads_of(*value)) return;
     std::vector args{Argument::tensor(query->var), query->axes(), Argument::tensor(key->var), key->axes(),
                      Argument::tensor(value->var), value->axes()};
-    const bool is_causal = append_masks(args);
+    const std::optional<CausalMask> causal = append_masks(args);
+    const Argument empty_row = causal && causal->is_finite
+                                   ? Argument::of_int(static_cast<int>(llm::EmptyRow::Mean))
+                                   : Argument::of_bool(zeroes_empty_rows_);
     const Node* last = &anchor_;
     const AttentionOperand out = follow_result(last);
-    args.insert(args.end(), {Argument::of(Value::of_double(scale_)), Argument::of_bool(zeroes_empty_rows_),
-                             out.axes(), Argument::tensor(out.var, Access::Write)});
-    nodes_.push_back(Node::call(is_causal ? "wick::fused_attention.causal_out" : "wick::fused_attention.out",
+    args.insert(args.end(), {Argument::of(Value::of_double(scale_)), empty_row, out.axes(),
+                             Argument::tensor(out.var, Access::Write)});
+    nodes_.push_back(Node::call(causal ? "wick::fused_attention.causal_out" : "wick::fused_attention.out",
                                 std::move(args)));
     replacements[m_.index_of(*last)] = std::move(nodes_);
   }
@@ -123,7 +128,10 @@ class AttentionMatch {
       mask_ = node->args[side].var;
       return (side == 1 || match_product(node->args[1].var)) && m_.type(mask_).dtype == DType::Float32;
     }
-    if (node != nullptr && node->is("aten::where.self_out") && m_.number_in(node->args[1]) == -INFINITY) {
+    const bool is_filled = node != nullptr && node->is("aten::where.self_out");
+    const double filling = is_filled ? m_.number_in(node->args[1]).value_or(0) : 0;
+    if (filling == -INFINITY || filling == -FLT_MAX) {
+      filling_ = static_cast<float>(filling);
       hidden_ = node->args[0].var;
       return match_product(node->args[2].var);
     }
@@ -152,18 +160,19 @@ class AttentionMatch {
     return result;
   }
 
-  // Returns whether the positions of a causal mask follow the plain one.
-  bool append_masks(std::vector<Argument>& args) {
-    const std::optional<CausalMask> causal =
+  // If there is a causal mask, its positions follow the plain one.
+  std::optional<CausalMask> append_masks(std::vector<Argument>& args) {
+    std::optional<CausalMask> causal =
         hidden_ != kNoVar ? read_hiding_mask(m_, hidden_) : read_added_mask(m_, mask_);
     VarId mask = mask_;
     if (causal) mask = causal->also != kNoVar ? make_mask(causal->also, 0, -INFINITY) : kNoVar;
-    if (!causal && hidden_ != kNoVar) mask = make_mask(hidden_, -INFINITY, 0);
+    if (!causal && hidden_ != kNoVar) mask = make_mask(hidden_, filling_, 0);
     args.push_back(Argument::tensor_or_none(mask));
-    if (!causal) return false;
+    if (!causal) return std::nullopt;
+    causal->is_finite |= std::isfinite(filling_);
     args.push_back(Argument::tensor(causal->key_positions));
     args.push_back(Argument::tensor(shifted(causal->query_positions, causal->reach)));
-    return true;
+    return causal;
   }
 
   bool has_batch() const { return m_.type(scores_).rank() == 4; }
@@ -231,7 +240,8 @@ class AttentionMatch {
   VarId scores_ = kNoVar;  // The input of the softmax.
   VarId unmasked_ = kNoVar;
   VarId mask_ = kNoVar;
-  VarId hidden_ = kNoVar;  // A mask of bools.
+  VarId hidden_ = kNoVar;      // A mask of bools.
+  float filling_ = -INFINITY;  // What that puts in the place of a score.
   double scale_ = 1;
   bool zeroes_empty_rows_ = false;
   std::vector<Node> nodes_;

@@ -264,3 +264,18 @@ case(
     reference=in_place(torch.select_scatter),
     fails="out of range",
 )
+
+
+def joined(parts, dim, rows, before, after, fill):
+    taken = [part.narrow(dim, *rows[2 * i : 2 * i + 2]) for i, part in enumerate(parts)]
+    return torch.nn.functional.pad(
+        torch.cat(taken, dim).movedim(dim, -1), (before, after), value=fill
+    ).movedim(-1, dim)
+
+
+case("wick::join.out", [randn(2, 3, 2), randn(2, 4, 2)], 1, [1, 2, 0, 3], 1, 2, -math.inf, reference=joined)
+case("wick::join.out", [ints(4, 2, dtype=torch.int8)], 0, [1, 2], 0, 1, -7.0, reference=joined)
+case("wick::join.out", [randn(3, 2)], 0, [2, 2], 0, 0, 0.0, reference=joined, fails="lacks 2 rows")
+case(
+    "wick::join.out", [randn(3, 2), randn(3, 1)], 0, [0, 1, 0, 1], 0, 0, 0.0, reference=joined, fails="a part"
+)

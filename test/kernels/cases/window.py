@@ -184,3 +184,39 @@ corners[0, 0, -1, -1], corners[0, 1, 0, 0] = INF, -INF
 for name in ("upsample_bilinear2d", "upsample_bicubic2d"):
     for size, align_corners in (([7, 9], True), ([8, 10], False), ([4, 7], False)):
         case(f"aten::{name}.out", corners, size, align_corners, None, None)
+
+
+def resized_band(band, kind, align_corners, down, across, geometry):
+    """The other lines of the image are NaN, so a result that reads one shows it."""
+    height, first, new_height, new_first, count, width = geometry
+    image = torch.nn.functional.pad(band, (0, 0, first, height - first - band.shape[2]), value=NAN)
+    size = {"scale_factor": (down, across)} if down else {"size": (new_height, width)}
+    mode = ("nearest", "bilinear", "bicubic")[kind]
+    whole = torch.nn.functional.interpolate(
+        image, mode=mode, align_corners=align_corners if kind else None, **size
+    )
+    return whole.narrow(2, new_first, count)
+
+
+for kind, corners in ((0, False), (1, False), (1, True), (2, False)):
+    for factors, geometry in (((0.0, 0.0), [12, 3, 25, 11, 4, 3]), ((2.0, 1.5), [12, 5, 24, 20, 4, 3])):
+        case(
+            "wick::resize_band.out",
+            randn(1, 2, 7, 2),
+            kind,
+            corners,
+            *factors,
+            geometry,
+            reference=resized_band,
+        )
+case(
+    "wick::resize_band.out",
+    randn(1, 1, 2, 2),
+    1,
+    False,
+    0.0,
+    0.0,
+    [4, 0, 8, 6, 4, 2],
+    reference=resized_band,
+    fails="not that of a band",
+)

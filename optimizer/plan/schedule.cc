@@ -1,0 +1,119 @@
+#include "optimizer/plan/schedule.h"
+
+#include <algorithm>
+
+#include "optimizer/passes/bands/bands.h"
+#include "optimizer/plan/branch_order.h"
+#include "optimizer/plan/plan_memory.h"
+
+namespace wick::opt {
+namespace {
+
+constexpr uint64_t kNarrowestBand = 256;
+// About what the tables of a loaded method take for a call and its result.
+constexpr uint64_t kBytesOfACall = 512;
+// These keep loading quick.
+constexpr uint64_t kMostBandsOfATensor = 256;
+constexpr size_t kMostAddedCalls = 16384;
+
+struct Candidate {
+  Graph graph;
+  uint64_t lower_bound = 0;
+
+  Status plan(Workshop& workshop) {
+    join_in_place(graph);
+    return plan_memory(graph, workshop, lower_bound);
+  }
+  uint64_t cost() const { return saturating_add(graph.arena_bytes(), graph.nodes.size() * kBytesOfACall); }
+};
+
+uint64_t largest_static_result(const Graph& graph) {
+  uint64_t largest = 0;
+  for (const Node& node : graph.nodes) {
+    for_each_write(node, [&](VarId id) {
+      if (!graph.type(id).dynamic) largest = std::max(largest, graph.type(id).nbytes());
+    });
+  }
+  return largest;
+}
+
+class Scheduler {
+ public:
+  Scheduler(Graph graph, const Verifier& verifier, Workshop& workshop)
+      : graph_(std::move(graph)), verifier_(verifier), workshop_(workshop), options_(workshop.options()) {}
+
+  Status run() {
+    const uint64_t largest = largest_static_result(graph_);
+    uint64_t band = std::max(options_.target.band_bytes, largest / kMostBandsOfATensor);
+    best_ = {graph_};
+    WICK_TRY(best_.plan(workshop_));
+    if (best_.graph.arena_bytes() >= band || !fits()) WICK_TRY(try_branches());
+
+    // Bands that take too many calls are made wider.
+    constexpr int kMostWidenings = 3;
+    bool is_made = false;
+    for (int tries = 0; !is_made && tries < kMostWidenings && largest >= 2 * band; ++tries) {
+      WICK_TRY(try_bands(band, is_made));
+      if (!is_made) band *= 4;
+    }
+    const uint64_t narrowest = std::max(kNarrowestBand, largest / (4 * kMostBandsOfATensor));
+    for (band = std::min(band, largest) / 2; !fits() && band >= narrowest; band /= 2)
+      WICK_TRY(try_bands(band, is_made));
+    return Status::Ok;
+  }
+
+  Candidate& best() { return best_; }
+
+ private:
+  bool fits() const {
+    return options_.memory_limit == 0 || best_.graph.arena_bytes() <= options_.memory_limit;
+  }
+
+  Status try_branches() {
+    const std::vector<NodeId> order = order_by_branches(graph_);
+    if (order.empty()) return Status::Ok;
+    Candidate ordered{graph_};
+    for (size_t i = 0; i < order.size(); ++i) ordered.graph.nodes[i] = graph_.nodes[order[i]];
+    WICK_TRY(ordered.plan(workshop_));
+    return ordered.cost() < best_.cost() ? take(std::move(ordered), "order_by_branches") : Status::Ok;
+  }
+
+  Status try_bands(uint64_t bytes, bool& is_made) {
+    Candidate banded{graph_};
+    const uint64_t most_nodes =
+        std::min<uint64_t>(graph_.nodes.size() + kMostAddedCalls, options_.limits.instructions / 2);
+    is_made = run_in_bands(banded.graph, bytes, static_cast<size_t>(most_nodes));
+    if (!is_made) return Status::Ok;
+    WICK_TRY(banded.plan(workshop_));
+    // Bands cost some copies, so they have to save an eighth, or bring the limit nearer.
+    const bool is_better = fits()
+                               ? banded.cost() < best_.cost() - best_.cost() / 8 || options_.keeps_any_bands
+                               : banded.graph.arena_bytes() < best_.graph.arena_bytes();
+    return is_better ? take(std::move(banded), "run_in_bands") : Status::Ok;
+  }
+
+  Status take(Candidate candidate, const char* pass) {
+    WICK_TRY(verifier_.check(candidate.graph, pass, diagnostic_of(workshop_)));
+    best_ = std::move(candidate);
+    return Status::Ok;
+  }
+
+  const Graph graph_;
+  const Verifier& verifier_;
+  Workshop& workshop_;
+  const Options& options_;
+  Candidate best_;
+};
+
+}  // namespace
+
+Status schedule(Graph& graph, const Verifier& verifier, Workshop& workshop, uint64_t& lower_bound) {
+  if (workshop.target().band_bytes == 0) return plan_memory(graph, workshop, lower_bound);
+  Scheduler scheduler(std::move(graph), verifier, workshop);
+  const Status status = scheduler.run();
+  graph = std::move(scheduler.best().graph);
+  lower_bound = scheduler.best().lower_bound;
+  return status;
+}
+
+}  // namespace wick::opt

@@ -1,0 +1,162 @@
+// Running in bands changes no result, and lowers the peak. WICK_TEST_SEEDS=N tries more networks.
+#include <gmock/gmock.h>
+
+#include <map>
+
+#include "test/optimizer/comparison.h"
+#include "test/optimizer/random_network.h"
+
+namespace wick::test {
+namespace {
+
+opt::Options in_bands(opt::Options options, uint64_t bytes) {
+  options.target.band_bytes = bytes;
+  options.keeps_any_bands = bytes > 0;
+  return options;
+}
+
+std::map<std::string, size_t> count_calls(const Optimized& optimized) {
+  std::map<std::string, size_t> calls;
+  for (const opt::Node& node : optimized.graph().nodes) ++calls[node.name()];
+  return calls;
+}
+
+// Three scales, each with a connection past the smaller ones.
+File unet(int32_t batch, int32_t height, bool interpolates) {
+  Net net;
+  const auto refine = [&](VarId x, int32_t channels) {
+    return net.relu(
+        net.convolution(x, net.weights({channels, net.type(x).sizes[1], 3, 3}, -0.1F, 0.1F), 1, 1));
+  };
+  std::vector skips{refine(net.input({batch, 2, height, 16}), 8)};
+  for (const int32_t channels : {8, 16}) {
+    const VarId smaller = net.apply("aten::max_pool2d.out", {tensor(skips.back()), ints({3, 3}), ints({2, 2}),
+                                                             ints({1, 1}), ints({1, 1}), flag(false)});
+    skips.push_back(refine(smaller, channels));
+  }
+  VarId x = skips.back();
+  for (skips.pop_back(); !skips.empty(); skips.pop_back()) {
+    const Sizes sizes = net.type(skips.back()).sizes;
+    x = interpolates
+            ? net.apply("aten::upsample_bilinear2d.vec_out",
+                        {tensor(x), ints({sizes[2], sizes[3]}), flag(true), kNone})
+            : net.convolution(x, net.weights({net.type(x).sizes[1], 8, 4, 4}, -0.1F, 0.1F), 2, 1, 1, true);
+    const Argument both = Argument::list(Kind::TensorList, {tensor(x), tensor(skips.back())});
+    x = refine(net.apply("aten::cat.out", {both, integer(1)}), 8);
+  }
+  net.output(refine(x, 1));
+  return net.file(true);
+}
+
+TEST(Bands, GiveEachElementOfARandomNetworkAsTheExportDoes) {
+  const uint32_t seeds = seed_count(300);
+  std::map<std::string, size_t> banded;
+  for (uint32_t seed = 0; seed < seeds; ++seed) {
+    RandomNetwork net(seed);
+    Runs runs(seed);
+    for (const Contents contents : {Contents::Plain, Contents::Zeros, Contents::Infinities})
+      runs.add({net.some_shape()}, contents);
+    const Optimized optimized(net.file(), in_bands(seed % 2 == 0 ? fused() : portable(), 32U << seed % 5));
+    if (optimized.message == "the exporter's plan is smaller") continue;
+    const std::map<std::string, size_t> calls = count_calls(optimized);
+    if (optimized.message.empty() && calls.count("wick::join.out") == 0) continue;
+    EXPECT_TRUE(runs_as(optimized, optimized.file(), runs, seed % 8 == 7 ? 3 : 1))
+        << "seed " << seed << ": " << optimized.outline();
+    for (const auto& [name, count] : calls) banded[name] += count > 2 ? 1 : 0;
+  }
+  for (const char* name :
+       {"wick::fused_conv2d.bias_out", "wick::fused_separable.bias_out", "aten::convolution.out",
+        "wick::fused_linear.bias_out", "aten::native_layer_norm.out", "aten::avg_pool2d.out"})
+    EXPECT_GT(banded[name], 0) << name;
+}
+
+TEST(Bands, GivePyTorchsResultsForEveryFixture) {
+  size_t banded = 0;
+  for (const auto* fixtures : {&all_fixtures(), &compiled_fixtures()}) {
+    for (const Fixture& fixture : *fixtures) {
+      if (!fixture.data_paths.empty() || fixture.name.find("portable") == std::string::npos) continue;
+      for (const opt::Options& options : {fused(), portable()}) {
+        const Optimized optimized(read_fixture(fixture.name + ".pte"), in_bands(options, 64));
+        ASSERT_EQ(optimized.status, Status::Ok) << fixture.name << ": " << optimized.message;
+        if (count_calls(optimized).count("wick::join.out") == 0) continue;
+        ++banded;
+        EXPECT_EQ(check_as_is(fixture, optimized.file()), "") << fixture.name;
+      }
+    }
+  }
+  EXPECT_GT(banded, 10);
+}
+
+TEST(Bands, HoldOnlySomeLinesOfAUNet) {
+  for (const int32_t batch : {1, 2}) {
+    for (const bool interpolates : {false, true}) {
+      const File exported = unet(batch, 512, interpolates);
+      const Optimized whole(exported, in_bands(fused(), 0));
+      const Optimized banded(exported, in_bands(fused(), 4096));
+      EXPECT_LT(banded.graph().arena_bytes(), whole.graph().arena_bytes() / 4);
+      EXPECT_TRUE(runs_alike(exported, banded.file(), {{{batch, 2, 512, 16}}})) << banded.message;
+      // What was saved can be optimized again.
+      const Optimized again(banded.file(), portable());
+      EXPECT_EQ(again.status, Status::Ok) << again.message;
+      EXPECT_TRUE(runs_alike(exported, again.file(), {{{batch, 2, 512, 16}}}));
+    }
+  }
+}
+
+TEST(Bands, NarrowToFitAMemoryLimitOrNameTheLeastThatWouldDo) {
+  const File exported = unet(1, 256, false);
+  ModuleOptions options;
+  options.memory_limit = 40000;
+  const std::string refusal =
+      Module::from_buffer(exported, options)->load_method("forward").error().message();
+  ASSERT_THAT(refusal, testing::StartsWith("'forward' needs "));
+  options.memory_limit = std::stoull(refusal.substr(std::string("'forward' needs ").size()));
+  EXPECT_LT(options.memory_limit, Optimized(exported, as_at_load()).graph().arena_bytes() / 3);
+  EXPECT_EQ(Module::from_buffer(exported, options)->load_method("forward").error().message(), "");
+
+  opt::Options limited = fused();
+  limited.memory_limit = 2 * options.memory_limit;
+  const Optimized fitted(exported, limited);
+  ASSERT_EQ(fitted.message, "");
+  EXPECT_LE(fitted.graph().arena_bytes(), limited.memory_limit);
+  EXPECT_TRUE(runs_alike(exported, fitted.file(), {{{1, 2, 256, 16}}}));
+}
+
+TEST(Bands, ReadStateAsItWasBeforeALaterWrite) {
+  Net net;
+  const VarId x = net.input({64, 16});
+  const VarId state = net.state({64, 16});
+  const VarId sum = net.relu(net.apply("aten::add.out", {tensor(net.relu(x)), tensor(state), integer(1)}));
+  net.assign(state, x);
+  net.output(net.apply("aten::neg.out", {tensor(net.apply("aten::mul.out", {tensor(sum), tensor(x)}))}));
+  const Optimized banded(net.file(), in_bands(fused(), 256));
+  EXPECT_GT(count_calls(banded)["wick::join.out"], 0);
+  EXPECT_TRUE(runs_alike(net.file(), banded.file(), {{{64, 16}}, {{64, 16}}, {{64, 16}}}));
+}
+
+TEST(Branches, RunOneAfterAnotherIfThatTakesLess) {
+  Net net;
+  const VarId x = net.input({1, 1, 64, 64});
+  std::vector<VarId> wide(4);
+  for (VarId& id : wide) id = net.convolution(x, net.weights({8, 1, 1, 1}));
+  for (const VarId id : wide) net.output(net.apply("aten::amax.out", {tensor(id), ints({}), flag(true)}));
+  const Optimized optimized(net.file(), portable());
+  EXPECT_LT(optimized.graph().arena_bytes(), 2 * net.type(wide[0]).nbytes());
+  EXPECT_TRUE(runs_alike(net.file(), optimized.file(), {{{1, 1, 64, 64}}}));
+}
+
+TEST(Joins, LetLayersWriteIntoTheirPlaceInACat) {
+  Net net;
+  const VarId x = net.input({1, 1, 64, 64});
+  std::vector<Argument> parts;
+  for (int i = 0; i < 3; ++i) parts.push_back(tensor(net.convolution(x, net.weights({4, 1, 3, 3}), 1, 1)));
+  net.output(net.apply("aten::cat.out", {Argument::list(Kind::TensorList, parts), integer(1)}));
+  opt::Options options = portable();
+  options.target.band_bytes = 1 << 20;
+  const Optimized optimized(net.file(), options);
+  EXPECT_EQ(optimized.graph().arena_bytes(), (1 + 3 * 4) * 64 * 64 * sizeof(float));
+  EXPECT_TRUE(runs_alike(net.file(), optimized.file(), {{{1, 1, 64, 64}}}));
+}
+
+}  // namespace
+}  // namespace wick::test
