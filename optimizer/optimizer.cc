@@ -164,7 +164,12 @@ Status optimize(const Program& program, MethodInfo method, Workshop& workshop, O
   unfused.target = workshop.target().unfused();
   passes = passes_for(unfused.target);
   Workshop second(unfused, workshop);
-  return optimize(program, method, passes, second, result);
+  // If the fused plan was made, its refusal names the least that would do.
+  const std::string refusal = result.lower_bound > 0 ? diagnostic_of(workshop).message() : "";
+  const Status retried = optimize(program, method, passes, second, result);
+  if (retried == Status::LimitExceeded && !refusal.empty())
+    write_message(diagnostic_of(workshop), Edit::Replace, refusal.c_str(), {});
+  return retried;
 }
 
 }  // namespace wick::opt

@@ -31,7 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench.compare", description=__doc__)
     add = parser.add_argument
     add("--build", type=Path, default=Path("build"), help="the build folder (default: build)")
-    add("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    add("--models", nargs="+", choices=MODELS, default=[m.name for m in MODELS.values() if not m.on_request])
     add("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     add("--threads", nargs="+", type=int, default=[1, 2], help="default: 1 2")
     add("--rounds", type=int, default=9, help="default: %(default)s")

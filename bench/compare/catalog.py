@@ -66,6 +66,7 @@ class Model:
     takes_tokens: bool = False
     decodes: bool = False
     slow: bool = False  # A turn takes seconds, so it gets half of the rounds.
+    on_request: bool = False  # It is for measuring memory, and runs only if it is named.
     left_out: tuple[Contender, ...] = ()
 
     def file(self, suffix: str) -> Path:
@@ -112,5 +113,7 @@ ALL_MODELS = (
     Model("mlp_4bit_1", "4-bit MLP, 1 row", (1, 768), Scheme.FOUR_BIT),
     Model("mlp_4bit_64", "4-bit MLP, 64 rows", (64, 768), Scheme.FOUR_BIT),
     Model("decoder", "SmolLM2 4-bit", (1, PROMPT_TOKENS), Scheme.FOUR_BIT, takes_tokens=True, decodes=True),
+    Model("unet_1024", "U-Net at 1024 x 1024", (1, 3, 1024, 1024), slow=True, on_request=True),
+    Model("vocoder_30s", "Vocoder on 30 s", (1, 80, 2584), slow=True, on_request=True),
 )
 MODELS = {model.name: model for model in ALL_MODELS}

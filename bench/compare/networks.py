@@ -18,6 +18,8 @@ BUILDERS: dict[str, Callable[[], torch.nn.Module]] = {
     "detector": synthetic.Detector,
     "vocoder": synthetic.vocoder,
     "unet": synthetic.UNet,
+    "unet_1024": synthetic.UNet,
+    "vocoder_30s": synthetic.vocoder,
     "lstm": synthetic.Lstm,
     "resnet18_int8": pretrained.resnet18,
     "minilm_int8": pretrained.SentenceEncoder,

@@ -1,6 +1,7 @@
 // wick::join, which makes one tensor of some rows of several, for layers that run a band at a time. The plan
 // puts a part where it belongs in the result if it can, and that part is then not copied.
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/core/checks.h"
 #include "kernels/core/compute.h"
@@ -40,6 +41,23 @@ struct Join {
     return is_there;
   }
 
+  void write(const Context& ctx, Scalar padding, void* target) const {
+    const DType dtype = out->dtype();
+    const auto copy = [&](const void* source, const Strides& strides, const Region& to) {
+      if (to.shape.numel() > 0)
+        copy_strided(ctx, to.shape, {dtype, source, strides},
+                     {dtype, element_at(target, dtype, to.offset), to.strides});
+    };
+    const int64_t end = for_each_part([&](const Tensor& part, const Region& from, const Region& to) {
+      if (target != out->data() || !is_in_place(part, from, to))
+        copy(element_at(part.data(), dtype, from.offset), from.strides, to);
+    });
+    alignas(16) uint8_t element[16] = {};
+    fill(padding, {dtype, element}, 1);
+    copy(element, {}, Region(*out).narrow(dim, 0, before));
+    copy(element, {}, Region(*out).narrow(dim, end, out->size(dim) - end));
+  }
+
   bool overlaps_result(const Tensor& part) const {
     const auto start = reinterpret_cast<uintptr_t>(part.data());
     const auto other = reinterpret_cast<uintptr_t>(out->data());
@@ -77,21 +95,15 @@ Status join(Context& ctx, TensorList parts, int64_t dim, IntList rows, int64_t b
   }
   shape[plan.dim] = total;
   WICK_TRY(ctx.resize(out, shape));
-  bool is_sound = true;
+  // Any other overlap than that of a part in its place takes a detour.
+  bool is_staged = false;
   plan.for_each_part([&](const Tensor& part, const Region& from, const Region& to) {
-    is_sound &= !plan.overlaps_result(part) || plan.is_in_place(part, from, to);
+    is_staged |= plan.overlaps_result(part) && !plan.is_in_place(part, from, to);
   });
-  WICK_CHECK(ctx, is_sound, InvalidProgram, "a part overlaps the result, but not where it belongs");
-
-  return ctx.then([plan, fill](Context& run) {
-    const int64_t end = plan.for_each_part([&](const Tensor& part, const Region& from, const Region& to) {
-      if (!plan.is_in_place(part, from, to)) copy_region(run, part, from, *plan.out, to);
-    });
-    const auto pad = [&](int64_t first, int64_t count) {
-      if (count > 0) fill_region(run, fill, *plan.out, Region(*plan.out).narrow(plan.dim, first, count));
-    };
-    pad(0, plan.before);
-    pad(end, plan.out->size(plan.dim) - end);
+  const auto stand_in = ctx.reserve<uint8_t>(is_staged ? out.nbytes() : 0);
+  return ctx.then([plan, fill, is_staged, stand_in](Context& run) {
+    plan.write(run, fill, is_staged ? run[stand_in] : plan.out->mutable_data());
+    if (is_staged) std::memcpy(plan.out->mutable_data(), run[stand_in], plan.out->nbytes());
   });
 }
 
