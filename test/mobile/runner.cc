@@ -1,105 +1,61 @@
-// Runs every fixture, and then the Android example's library with stand-ins for the VM and the assets.
+// Runs every fixture, and then loads assets through the C API.
 
-#include <android/asset_manager_jni.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <memory>
 #include <string>
 #include <vector>
+
+#include <wick/wick.h>
 
 #include "test/support/files.h"
 #include "test/support/fixtures.h"
 
-struct AAsset {
+namespace wick::test {
+namespace {
+
+struct Asset {
   std::string package;  // Empty if the asset is compressed.
   off64_t offset = 0;
   off64_t length = 0;
 };
 
-struct AAssetManager : _jobject {
-  AAsset model;
-};
+// Calls the C API as the Kotlin library does. Gives the error, or the difference from PyTorch.
+std::string run_app(const Asset& asset, const FixtureCase& c) {
+  const int descriptor = open64(asset.package.c_str(), O_RDONLY);
+  wick_model* model = nullptr;
+  const wick_status loaded = wick_model_load_region(descriptor, asset.offset, asset.length, nullptr, &model);
+  close(descriptor);
+  if (loaded != WICK_OK) return wick_error_message();
+  wick_session* session = nullptr;
+  const wick_status started = wick_session_create(model, 1, &session);
+  wick_model_free(model);
+  if (started != WICK_OK) return wick_error_message();
+  const std::unique_ptr<wick_session, decltype(&wick_session_free)> owner(session, wick_session_free);
 
-#pragma GCC visibility push(default)
-extern "C" {
-jlong Java_com_example_wick_Model_load(JNIEnv*, jobject, jobject, jstring);
-jfloatArray Java_com_example_wick_Model_run(JNIEnv*, jobject, jlong, jfloatArray);
-void Java_com_example_wick_Model_free(JNIEnv*, jobject, jlong);
-}
-#pragma GCC visibility pop
-
-JNIEXPORT AAssetManager* AAssetManager_fromJava(JNIEnv* /*env*/, jobject assets) {
-  return static_cast<AAssetManager*>(assets);
-}
-JNIEXPORT AAsset* AAssetManager_open(AAssetManager* assets, const char* name, int /*mode*/) {
-  return name == std::string("model.pte") ? &assets->model : nullptr;
-}
-JNIEXPORT int AAsset_openFileDescriptor64(AAsset* asset, off64_t* offset, off64_t* length) {
-  *offset = asset->offset;
-  *length = asset->length;
-  return open64(asset->package.c_str(), O_RDONLY);
-}
-JNIEXPORT void AAsset_close(AAsset* /*asset*/) {}
-
-namespace wick::test {
-namespace {
-
-struct String : _jstring {
-  const char* text = nullptr;
-};
-
-struct Floats : _jfloatArray {
-  std::vector<float> numbers;
-};
-
-std::vector<float>& numbers_of(jarray array) { return static_cast<Floats*>(array)->numbers; }
-
-struct Vm : JNIEnv {
-  Vm() : JNIEnv{&table} {
-    table.GetStringUTFChars = [](JNIEnv*, jstring s, jboolean*) { return static_cast<String*>(s)->text; };
-    table.ReleaseStringUTFChars = [](JNIEnv*, jstring, const char*) {};
-    table.FindClass = [](JNIEnv*, const char*) { return jclass{}; };
-    table.ThrowNew = [](JNIEnv* env, jclass, const char* message) {
-      static_cast<Vm*>(env)->thrown = message;
-      return JNI_OK;
-    };
-    table.GetArrayLength = [](JNIEnv*, jarray array) { return static_cast<jsize>(numbers_of(array).size()); };
-    table.NewFloatArray = [](JNIEnv* env, jsize) -> jfloatArray { return &static_cast<Vm*>(env)->result; };
-    table.GetFloatArrayRegion = [](JNIEnv*, jfloatArray array, jsize, jsize count, jfloat* to) {
-      std::copy_n(numbers_of(array).begin(), count, to);
-    };
-    table.SetFloatArrayRegion = [](JNIEnv*, jfloatArray array, jsize, jsize count, const jfloat* from) {
-      numbers_of(array).assign(from, from + count);
-    };
-  }
-
-  JNINativeInterface table{};
-  std::string thrown;
-  Floats result;
-};
-
-// The exception that the app would see, or the difference from PyTorch.
-std::string run_app(const AAsset& asset, const char* name, const FixtureCase& c) {
-  Vm vm;
-  AAssetManager assets{{}, asset};
-  String java_name{{}, name};
-  const jlong handle = Java_com_example_wick_Model_load(&vm, nullptr, &assets, &java_name);
-  if (handle == 0) return "threw: " + vm.thrown;
-  const Span<const float> numbers = c.inputs[0].tensor().elements<float>();
-  Floats input{{}, {numbers.begin(), numbers.end()}};
-  const bool ran = Java_com_example_wick_Model_run(&vm, nullptr, handle, &input) != nullptr;
-  Java_com_example_wick_Model_free(&vm, nullptr, handle);
-  if (!ran) return "threw: " + vm.thrown;
-  if (vm.result.numbers.size() != c.outputs[0].numel()) return "the result has the wrong length";
-  const ValueView outputs[] = {TensorView(vm.result.numbers.data(), c.outputs[0].shape())};
+  const TensorView& pixels = c.inputs[0].tensor();
+  const std::vector<int64_t> sizes(pixels.shape().begin(), pixels.shape().end());
+  wick_value input{};
+  input.kind = WICK_KIND_TENSOR;
+  input.tensor = {pixels.data(), pixels.nbytes(), sizes.data(), nullptr, static_cast<int32_t>(sizes.size()),
+                  WICK_FLOAT32};
+  const wick_value* results = nullptr;
+  size_t count = 0;
+  if (wick_session_run(session, "forward", &input, 1, &results, &count) != WICK_OK)
+    return wick_error_message();
+  if (results[0].tensor.bytes != c.outputs[0].numel() * sizeof(float))
+    return "the result has the wrong length";
+  const ValueView outputs[] = {
+      TensorView(static_cast<const float*>(results[0].tensor.data), c.outputs[0].shape())};
   return c.difference(outputs);
 }
 
 // A sparse file with the model at `offset`.
-AAsset pack(const std::string& package, const Buffer& model, off64_t offset) {
+Asset pack(const std::string& package, const Buffer& model, off64_t offset) {
   std::FILE* file = fopen64(package.c_str(), "wb");
   fseeko64(file, offset, SEEK_SET);
   std::fwrite(model.data(), 1, model.size(), file);
@@ -108,7 +64,7 @@ AAsset pack(const std::string& package, const Buffer& model, off64_t offset) {
 }
 
 // qemu 7.2 cuts the offset of a 32-bit process's mapping to 32 bits.
-bool system_maps(const AAsset& asset, const Buffer& model) {
+bool system_maps(const Asset& asset, const Buffer& model) {
   if (asset.offset % 4 != 0) return true;  // wick reads it.
   const auto skipped = static_cast<size_t>(asset.offset % sysconf(_SC_PAGESIZE));
   const size_t size = skipped + model.size();
@@ -165,7 +121,7 @@ void check_fixtures(Checks& checks) {
 void check_fixtures_at_offset_4(Checks& checks) {
   const TemporaryFolder folder;
   for (const Fixture& fixture : all_fixtures()) {
-    const AAsset asset = pack(folder.path("app.apk"), read_file(fixture.path), 4);
+    const Asset asset = pack(folder.path("app.apk"), read_file(fixture.path), 4);
     const int descriptor = open64(asset.package.c_str(), O_RDONLY);
     ModuleOptions options;
     options.data_paths = fixture.data_paths;
@@ -180,19 +136,18 @@ void check_app(Checks& checks) {
   const Fixture& cnn = fixture("cnn_portable");
   for (const off64_t offset :
        {off64_t{4100}, off64_t{4112}, off64_t{3} << 30, (off64_t{5} << 30) + 2, off64_t{5} << 30}) {
-    const AAsset asset = pack(folder.path("app.apk"), read_file(cnn.path), offset);
+    const Asset asset = pack(folder.path("app.apk"), read_file(cnn.path), offset);
     if (!system_maps(asset, read_file(cnn.path))) {
       std::printf("NOT RUN an asset at %lld: mmap64() itself gives other bytes here\n",
                   static_cast<long long>(offset));
       continue;
     }
-    checks.expect("an asset at " + std::to_string(offset), run_app(asset, "model.pte", cnn.cases[0]));
+    checks.expect("an asset at " + std::to_string(offset), run_app(asset, cnn.cases[0]));
   }
-  checks.expect("a missing asset", run_app({}, "absent.pte", cnn.cases[0]), "there is no asset absent.pte");
-  checks.expect("a compressed asset", run_app({}, "model.pte", cnn.cases[0]), "only if it is not compressed");
+  checks.expect("a compressed asset", run_app({}, cnn.cases[0]), "only if it is not compressed");
   for (const off64_t offset : {0, 4}) {
-    const AAsset huge{folder.path("app.apk"), offset, (off64_t{1} << 32) + 4096};
-    checks.expect("an asset of 4 GiB", run_app(huge, "model.pte", cnn.cases[0]), "4294971392 bytes");
+    const Asset huge{folder.path("app.apk"), offset, (off64_t{1} << 32) + 4096};
+    checks.expect("an asset of 4 GiB", run_app(huge, cnn.cases[0]), "4294971392 bytes");
   }
 }
 

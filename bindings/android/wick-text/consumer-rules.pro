@@ -1,0 +1,2 @@
+# The JNI library looks this up by name.
+-keep class wick.text.Native { *; }
