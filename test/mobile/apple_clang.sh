@@ -1,0 +1,11 @@
+#!/bin/sh
+# Clang for iOS, with the headers of Darwin and libc++ in $WICK_APPLE_HEADERS. It compiles, but cannot link.
+# That libc++ has no __config_site, so the definitions stand in for Apple's.
+exec clang-22 --target=arm64-apple-ios15.0 -nostdlibinc \
+  -isystem "$WICK_APPLE_HEADERS/libcxx/include" -isystem "$WICK_APPLE_HEADERS/libcxxabi/include" \
+  -idirafter "$WICK_APPLE_HEADERS/libc/include/any-darwin-any" \
+  -D_LIBCPP_ABI_NAMESPACE=__1 -D_LIBCPP_ABI_VERSION=1 -D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE \
+  -D_LIBCPP_ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE -D_LIBCPP_PSTL_BACKEND_SERIAL \
+  -D_LIBCPP_HAS_THREADS -D_LIBCPP_HAS_FILESYSTEM -D_LIBCPP_HAS_LOCALIZATION -D_LIBCPP_HAS_MONOTONIC_CLOCK \
+  -D_LIBCPP_HAS_RANDOM_DEVICE -D_LIBCPP_HAS_TERMINAL -D_LIBCPP_HAS_UNICODE -D_LIBCPP_HAS_WIDE_CHARACTERS \
+  -D_LIBCPP_HAS_MUSL_LIBC=0 -D_LIBCPP_HAS_VENDOR_AVAILABILITY_ANNOTATIONS=1 "$@"
