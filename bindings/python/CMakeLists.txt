@@ -10,7 +10,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
 nanobind_add_module(wick_python NB_DOMAIN wick NB_SUPPRESS_WARNINGS NOMINSIZE PROTECT_STACK ${sources})
 wick_configure_target(wick_python)
-target_link_libraries(wick_python PRIVATE wick Python::NumPy)
+target_link_libraries(wick_python PRIVATE wick::text Python::NumPy)
 target_compile_definitions(wick_python PRIVATE "WICK_VERSION=\"${PROJECT_VERSION}\"")
 set_target_properties(wick_python PROPERTIES OUTPUT_NAME _native)
 # PyTorch has its own XNNPACK, pthreadpool and cpuinfo, and neither copy may call the other.

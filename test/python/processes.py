@@ -15,6 +15,19 @@ os.chdir({str(FIXTURES)!r})
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background inherits SIG_IGN.
 import numpy as np
 import wick
+
+def during_next_run(action):
+    # No other thread gets the GIL until this one gives it up.
+    sys.setswitchinterval(1000)
+    gate = threading.Lock()
+    gate.acquire()
+    thread = threading.Thread(target=lambda: gate.acquire() and action())
+    thread.start()
+    gate.release()
+    return thread
+
+def press_ctrl_c():
+    os.kill(os.getpid(), signal.SIGINT)
 """
 
 

@@ -17,19 +17,6 @@ SLOW = """
 
     def finished_runs():
         return model.state()["total"].item() * 512
-
-    def during_next_run(action):
-        # No other thread gets the GIL until this one gives it up.
-        sys.setswitchinterval(1000)
-        gate = threading.Lock()
-        gate.acquire()
-        thread = threading.Thread(target=lambda: gate.acquire() and action())
-        thread.start()
-        gate.release()
-        return thread
-
-    def press_ctrl_c():
-        os.kill(os.getpid(), signal.SIGINT)
 """
 
 

@@ -34,6 +34,7 @@ inline std::string_view view_of(const nb::bytes& text) { return {text.c_str(), t
 inline Bytes bytes_of(const nb::bytes& data) {
   return {static_cast<const uint8_t*>(data.data()), data.size()};
 }
+inline nb::bytes copy_to_bytes(Bytes data) { return nb::bytes(data.data(), data.size()); }
 
 /// Wraps a call of Python's C API that may wait for the GIL. Before 3.14, an interpreter that is exiting ends
 /// a daemon thread there by unwinding its stack, which would abort the process. The thread waits for the end

@@ -14,5 +14,6 @@ struct HeldModel {
 
 void define_model(nb::module_& module);
 void define_session(nb::module_& module);
+void define_text(nb::module_& module);
 
 }  // namespace wick::python

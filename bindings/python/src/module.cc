@@ -11,4 +11,5 @@ NB_MODULE(_native, module) {
   wick::python::define_values(module);
   wick::python::define_model(module);
   wick::python::define_session(module);
+  wick::python::define_text(module);
 }

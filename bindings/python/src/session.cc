@@ -140,11 +140,6 @@ HeldSession start(const HeldModel& model, size_t threads) {
   return {model, take(model.model.session(options))};
 }
 
-nb::bytes save(HeldSession& self) {
-  const std::vector<uint8_t> saved = self.with_session(&Session::save);
-  return nb::bytes(saved.data(), saved.size());
-}
-
 void restore(HeldSession& self, const nb::bytes& saved) {
   self.with_session([bytes = bytes_of(saved)](Session& session) { return session.restore(bytes); });
 }
@@ -171,7 +166,7 @@ void define_session(nb::module_& module) {
       .def("reset_state", [](HeldSession& self, Name name) { self.with_method(name, &Session::reset_state); })
       .def("reset", [](HeldSession& self) { self.with_session(&Session::reset); })
       .def("clone", &HeldSession::clone)
-      .def("save", save)
+      .def("save", [](HeldSession& self) { return copy_to_bytes(self.with_session(&Session::save)); })
       .def("restore", restore)
       .def("release_memory", [](HeldSession& self) { self.with_session(&Session::release_memory); });
 }

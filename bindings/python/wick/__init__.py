@@ -11,6 +11,7 @@ import importlib.util
 from typing import TYPE_CHECKING
 
 from wick import _native
+from wick import text as text
 from wick._errors import (
     CancelledError,
     Error,

@@ -26,6 +26,20 @@ def contents(name: str, value: Contents) -> bytes:
     return bytes(value)
 
 
+def checked_text(name: str, value: str) -> str:
+    """A str that UTF-8 can hold."""
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, not {type(value).__name__}")
+    try:
+        value.encode()
+    except UnicodeEncodeError as error:
+        raise InvalidArgumentError(
+            f"{name} has the lone surrogate {value[error.start]!r} at position {error.start}.\n"
+            "Decode its bytes with the encoding that they are in."
+        ) from None
+    return value
+
+
 def name_bytes(name: str) -> bytes:
     """A name as the model spells it, which need not be UTF-8."""
     if not isinstance(name, str):

@@ -1,7 +1,8 @@
 """Loading a model."""
 
+import contextlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy.typing as npt
@@ -44,6 +45,15 @@ class Model(Session):
 
     def __repr__(self) -> str:
         return f"<wick.Model with the methods {list(self.methods)}>"
+
+
+@contextlib.contextmanager
+def native_model(model: Model, threads: int | None) -> Iterator[tuple[_native.Model, int]]:
+    """Lends the native model, in a turn of its own. It comes with `threads`, or else the model's."""
+    if not isinstance(model, Model):
+        raise TypeError(f"the model must be what wick.load() gives, not {type(model).__name__}")
+    with model._turn:
+        yield model._model, model.threads if threads is None else count("threads", threads)
 
 
 def load(
