@@ -3,6 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+#include <malloc/malloc.h>
+#else
+#include <malloc.h>
+#endif
+
 #include <utility>
 
 #include "runtime/message.h"
@@ -48,6 +54,15 @@ void discard_pages(Bytes bytes) {
 
 // Apple's systems only make these the first to go. Being clean, they are no part of the app's footprint.
 void drop_file_pages(Bytes bytes) { advise(bytes, MADV_DONTNEED); }
+
+// Android's allocator purges by itself within a second.
+void release_free_heap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#elif defined(__APPLE__)
+  malloc_zone_pressure_relief(nullptr, 0);
+#endif
+}
 
 Mapping::Mapping(void* address, size_t bytes) {
   if (address != MAP_FAILED) bytes_ = {static_cast<uint8_t*>(address), bytes};

@@ -22,6 +22,9 @@ void discard_pages(Bytes bytes);
 /// needed.
 void drop_file_pages(Bytes bytes);
 
+/// Asks the C library to give the system back the free pages of the heap, which it would otherwise keep.
+void release_free_heap();
+
 /// Whole pages from mmap, which it unmaps.
 class Mapping {
  public:

@@ -4,10 +4,15 @@
 
 #include "api/model/names.h"
 #include "api/session/signature.h"
+#include "runtime/execute/method_state.h"
 #include "runtime/limit_checks.h"
 
 namespace wick {
 namespace {
+
+// The graphs of a method with this many instructions have taken megabytes, which its arena would come on top
+// of.
+constexpr size_t kLongMethod = 2000;
 
 uint64_t unplanned_output_bytes(MethodInfo method) {
   uint64_t total = 0;
@@ -45,6 +50,7 @@ Status LoadedMethod::load(const Program& program, std::string_view name, MethodC
   // Before the weights are packed, whose pages can then take the place of the graph that this makes.
   if (has_large_input(info)) find_movables();
   packs_.finish_load();
+  if (MethodInternals::state(method_).steps.size() >= kLongMethod) release_free_heap();
   return Status::Ok;
 }
 

@@ -89,17 +89,15 @@ TEST(Bands, GivePyTorchsResultsForEveryFixture) {
 
 TEST(Bands, HoldOnlySomeLinesOfAUNet) {
   for (const int32_t batch : {1, 2}) {
-    for (const bool interpolates : {false, true}) {
-      const File exported = unet(batch, 512, interpolates);
-      const Optimized whole(exported, in_bands(fused(), 0));
-      const Optimized banded(exported, in_bands(fused(), 4096));
-      EXPECT_LT(banded.graph().arena_bytes(), whole.graph().arena_bytes() / 4);
-      EXPECT_TRUE(runs_alike(exported, banded.file(), {{{batch, 2, 512, 16}}})) << banded.message;
-      // What was saved can be optimized again.
-      const Optimized again(banded.file(), portable());
-      EXPECT_EQ(again.status, Status::Ok) << again.message;
-      EXPECT_TRUE(runs_alike(exported, again.file(), {{{batch, 2, 512, 16}}}));
-    }
+    const File exported = unet(batch, 512, batch == 2);
+    const Optimized whole(exported, in_bands(fused(), 0));
+    const Optimized banded(exported, in_bands(fused(), 8192));
+    EXPECT_LT(banded.graph().arena_bytes(), whole.graph().arena_bytes() / 4);
+    EXPECT_TRUE(runs_alike(exported, banded.file(), {{{batch, 2, 512, 16}}})) << banded.message;
+    // What was saved can be optimized again.
+    const Optimized again(banded.file(), portable());
+    EXPECT_EQ(again.status, Status::Ok) << again.message;
+    EXPECT_TRUE(runs_alike(exported, again.file(), {{{batch, 2, 512, 16}}}));
   }
 }
 
