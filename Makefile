@@ -1,7 +1,7 @@
 # Short names for the CMake presets and the scripts in tools/. See docs/building.md.
 
 CACHE := $(or $(WICK_CACHE_DIR),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wick)
-PYTHON := PYTHONPATH=tools "$(CACHE)/venv/bin/python"
+PYTHON := PYTHONPATH=build/python:tools "$(CACHE)/venv/bin/python"
 
 # The Clang of the sanitizers. It is named by version, as the one on PATH may belong to any toolchain.
 CLANG_VERSION ?= 14
@@ -31,6 +31,34 @@ lint: configure lint-tools
 
 format: lint-tools
 	tools/lint.sh --format "$(CACHE)" $(FILES)
+
+python-check:
+	tools/python_check.sh "$(CACHE)"
+
+python-package:
+	tools/python_check.sh --build-only "$(CACHE)"
+
+python-torch-check: python-package venv
+	$(PYTHON) -m pytest --quiet test/python
+
+python-install-check:
+	@tools/need.sh cmake ninja g++ --optional ccache
+	test/python/installed.sh
+
+kotlin-check: shared-libraries
+	tools/kotlin_check.sh "$(CACHE)"
+
+swift-check: shared-libraries
+	tools/swift_check.sh
+
+shared-libraries: configure
+	cmake --build --preset release --target wick_shared wick_text_shared
+
+ios-check:
+	tools/ios_check.sh "$(CACHE)" $(CMAKE_ARGS)
+
+workflow-check:
+	tools/workflow_check.sh "$(CACHE)"
 
 core-check:
 	@tools/need.sh cmake ninja g++ arm-none-eabi-g++
@@ -68,7 +96,8 @@ stress: configure
 	python3 tools/damage.py test/fixtures/*.pte --copies 2000
 	build/bench/load_scaling
 
-check-all: test package-check core-check firmware asan lint
+check-all: test python-check package-check core-check firmware asan lint
+check-all: python-torch-check python-install-check kotlin-check swift-check workflow-check
 check-all: tsan stress fuzz-check outside-check aarch64 aarch64-bundle mobile-check
 check-all: lean-check old-x86-check clang22-check gcc14-check arm-clang-check conformance examples peer
 
@@ -120,7 +149,7 @@ mobile-check:
 	tools/mobile_check.sh "$(CACHE)"
 
 # The Cortex-M backend only imports tosa-tools, whose own requirements would downgrade NumPy.
-fixtures: venv
+fixtures: venv python-package
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps tosa-tools==2026.5.0
 	$(PYTHON) -m wick_tools.fixtures $(ARGS)
 
@@ -137,31 +166,37 @@ inspector-check: build venv
 	cmake --build --preset release --target executor_runner
 	$(PYTHON) -m wick_tools.inspector --wick build/wick
 
-bench: configure venv
+bench: python-package venv
 	cmake --build --preset release --target bench_runner multiply_add_peak executor_cost
 	build/bench/executor_cost
 	$(PYTHON) -m bench.compare $(ARGS)
 
-bench-arm: configure arm-clang-configure venv
+bench-arm: python-package arm-clang-configure venv
 	@tools/need.sh llvm-mca-22 pkg-config
 	@tools/conda.sh "$(CACHE)/qemu" qemu-execve-aarch64=10.2.2
 	cmake --build --preset release --target qemu_sampler
 	cmake --build --preset arm-clang --target three_runs
 	$(PYTHON) -m bench.arm $(ARGS)
 
-bench-firmware: build venv
+bench-firmware: build python-package venv
 	@tools/need.sh arm-none-eabi-g++ qemu-system-arm
 	$(PYTHON) -m bench.firmware
+
+bench-python: python-package venv
+	cmake --build --preset release --target python_call
+	$(PYTHON) bench/python_call.py
 
 bench-threads: configure
 	cmake --build --preset release --target busy_cores
 	build/bench/busy_cores $(ARGS)
 
-examples: build venv
-	cmake --build --preset release --target generate
+examples: build python-package venv
+	cmake --build --preset release --target text_test
 	$(PYTHON) examples/resnet18/classify.py
 	$(PYTHON) examples/minilm/similarity.py
-	$(PYTHON) examples/generate/chat.py
+	$(PYTHON) examples/smollm2/chat.py
+	$(PYTHON) examples/whisper/transcribe.py
+	$(PYTHON) -m wick_tools.text.real_cases
 
 peer: build venv
 	$(PYTHON) -m wick_tools.peer --wick build/wick
@@ -188,7 +223,7 @@ older: configure
 	tools/older_exporters.sh "$(CACHE)" $(ARGS)
 
 clean:
-	rm -rf build
+	rm -rf build build-wheel
 
 configure:
 	@tools/need.sh cmake ninja g++ python3 --optional ccache

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include <wick/xnnpack.h>
 
@@ -31,7 +32,9 @@ uint32_t alignment_of(const TensorType& type) {
 
 // The weights that one pack step reads, and nothing after it.
 std::vector<bool> find_read_once(const Graph& graph) {
-  std::vector<uint32_t> dots(graph.vars.size());
+  // Layers pack a filter alike if they have the same groups and, if transposed, strides. Bands of one layer
+  // do.
+  std::map<std::tuple<VarId, int64_t, int64_t, int64_t>, uint32_t> alike;
   std::vector<bool> is_read_once(graph.vars.size());
   if (!graph.is_lifted) return is_read_once;
   const Uses uses(graph);
@@ -40,8 +43,8 @@ std::vector<bool> find_read_once(const Graph& graph) {
     if (!layer || layer->kind == FusedLayer::Kind::DynamicDot) continue;
     for (const VarId id : {layer->expansion.weights, layer->depthwise.weights, layer->last.weights}) {
       if (id == kNoVar || graph.type(id).rank() == 3) continue;
-      // Linear layers all pack a matrix alike.
-      is_read_once[id] = uses.read_count(id) == (layer->kind == FusedLayer::Kind::Dot ? ++dots[id] : 1);
+      const auto phases = [&](size_t axis) { return layer->is_transposed ? layer->window[axis].stride : 0; };
+      is_read_once[id] = uses.read_count(id) == ++alike[{id, layer->groups, phases(0), phases(1)}];
     }
   }
   return is_read_once;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "kernels/core/dtypes.h"
 #include "optimizer/ir/uses.h"
@@ -23,6 +24,8 @@ struct Stream {
   Split split;
   uint32_t depth = 0;
   bool is_needed_whole = false;
+  /// It is too small to gain by bands, but may lie between tensors that do.
+  bool only_links = false;
   int64_t usual_rows = 0, least_rows = 0;
   int64_t made = 0;
   /// Where its rows can be had, in order. None lies within another.
@@ -45,6 +48,7 @@ class Bander {
 
   bool run() {
     for (const Node& node : graph_.nodes) consider(node);
+    drop_links_to_nothing();
     find_whole_results();
     if (streams_.empty()) return false;
     for (const Node& node : graph_.nodes) {
@@ -110,11 +114,29 @@ class Bander {
       }
       if (!best || (best->depth == 0 && stream.depth > 0)) best = std::move(stream);
     }
-    // A small tensor between large ones must not end their chain, and a view of a whole tensor starts none.
+    // A view of a whole tensor starts no chain.
     if (!best || best->depth > kLongestChain || (best->depth == 0 && (!is_large || node.is_view()))) return;
     choose_rows(*best);
-    if (is_large || 2 * best->least_rows <= size_of(result, best->split.dim))
-      streams_.emplace(result, *std::move(best));
+    if (!is_large && 2 * best->least_rows > size_of(result, best->split.dim)) {
+      // Whole, it would make all items of the large tensors around it exist at once.
+      if (best->split.dim != 0) return;
+      best->least_rows = 1;
+      best->only_links = true;
+    }
+    streams_.emplace(result, *std::move(best));
+  }
+
+  void drop_links_to_nothing() {
+    std::unordered_set<VarId> is_read_in_bands;
+    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+      const auto found = streams_.find(main_result_of(graph_, *node));
+      if (found == streams_.end()) continue;
+      if (found->second.only_links && is_read_in_bands.count(found->first) == 0) {
+        streams_.erase(found);
+        continue;
+      }
+      for (const Split::Read& read : found->second.split.reads) is_read_in_bands.insert(read.var);
+    }
   }
 
   void choose_rows(Stream& stream) const {
