@@ -87,7 +87,7 @@ TEST(Guesser, GuessesLittleWhenItIsAlwaysWrong) {
     guesser.settle(0);
   }
   EXPECT_GT(guesses, 0U);
-  EXPECT_LE(guesses, 120U);
+  EXPECT_LE(guesses, 72U);
 }
 
 }  // namespace

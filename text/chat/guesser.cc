@@ -5,15 +5,17 @@
 namespace wick::text {
 namespace {
 
-constexpr double kAllowance = 0.03;    // For each run.
-constexpr double kCostOfGuess = 0.25;  // What one more token adds to a run.
+constexpr double kAllowance = 0.03;  // For each run.
+// What guessing adds to a run, and then each guess.
+constexpr double kCostOfGuessing = 0.25;
+constexpr double kCostOfGuess = 0.17;
 constexpr size_t kShortestMatch = 3;
 constexpr size_t kMostGuesses = 7;
 
 }  // namespace
 
 Span<const Token> Guesser::guess(Span<const Token> sequence, size_t most) {
-  most = std::min(most, static_cast<size_t>(account_ / kCostOfGuess));
+  most = std::min(most, static_cast<size_t>(std::max(account_ - kCostOfGuessing, 0.0) / kCostOfGuess));
   if (most == 0) return {};
 
   // The longest match wins, and of those the latest.
@@ -32,7 +34,7 @@ Span<const Token> Guesser::guess(Span<const Token> sequence, size_t most) {
   }
   if (longest < kShortestMatch) return {};
   const size_t count = std::min({most, longest, size - next});
-  account_ -= kCostOfGuess * static_cast<double>(count);
+  account_ -= kCostOfGuessing + kCostOfGuess * static_cast<double>(count);
   return sequence.subspan(next, count);
 }
 

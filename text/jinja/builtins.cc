@@ -20,6 +20,7 @@ bool is_stripped(std::string_view character, const Value& set) {
 }
 
 Value stripped(const Marked& whole, const Value& set, bool left, bool right) {
+  if (set.weight() > 256) fail_as_unknown("stripping so many characters");
   std::string_view text = whole.text();
   while (left && !text.empty() && is_stripped(text.substr(0, first_character(text).size), set)) {
     text.remove_prefix(first_character(text).size);
@@ -37,7 +38,7 @@ Value::Items split(const Marked& whole, const Value& separator, const Value& mos
   size_t start = 0;
   for (int64_t left = most.is(Type::Undefined) ? -1 : std::max<int64_t>(most.number(), -1); left != 0;
        --left) {
-    const size_t found = whole.text().find(separator.text(), start);
+    const size_t found = find_in(whole.text(), separator.text(), start);
     if (found == std::string::npos) break;
     check_weight(uint64_t{parts.size()} * sizeof(Value));
     parts.emplace_back(whole.part(start, found - start));
@@ -98,6 +99,8 @@ Value selected(std::string_view name, const Value& value, const Arguments& argum
   const size_t test = ends_with(name, "attr") ? 1 : 0;
   const Arguments operand{{arguments.get(test + 1, "")}, {}};
   Value::Items kept;
+  if (value.is_true())
+    check_weight(value.length() * (operand.positional[0].weight() + arguments.get(0, "").weight()));
   for (const Value& item : value.is_true() ? value.items() : Value::Items()) {
     const Value tested = test == 1 ? item.at(arguments.get(0, "")) : item;
     const bool passes = arguments.positional.size() > test

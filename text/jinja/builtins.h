@@ -17,6 +17,9 @@ struct Arguments {
   void expect_at_most(size_t count, std::string_view callee) const;
 };
 
+/// As std::string_view::find(), whose time can be quadratic.
+size_t find_in(std::string_view text, std::string_view part, size_t start = 0);
+
 Value apply_operator(std::string_view word, const Value& left, const Value& right);
 Value slice(const Value& whole, const Value& start, const Value& stop, const Value& step);
 bool apply_test(std::string_view name, const Value& value, const Arguments& arguments);

@@ -1,5 +1,6 @@
 // Operators, slices and tests.
 #include <algorithm>
+#include <cstring>
 
 #include "text/jinja/builtins.h"
 #include "text/support/failure.h"
@@ -10,7 +11,7 @@ namespace {
 using Type = Value::Type;
 
 bool contains(const Value& whole, const Value& part) {
-  if (whole.is(Type::String)) return whole.text().find(part.text()) != std::string::npos;
+  if (whole.is(Type::String)) return find_in(whole.text(), part.text()) != std::string::npos;
   const Value::Items items = whole.items();
   return std::find(items.begin(), items.end(), part) != items.end();
 }
@@ -46,6 +47,13 @@ bool is_less(const Value& a, const Value& b) {
 }
 
 }  // namespace
+
+size_t find_in(std::string_view text, std::string_view part, size_t start) {
+  if (part.empty()) return start;
+  const void* found = memmem(text.data() + start, text.size() - start, part.data(), part.size());
+  return found == nullptr ? std::string::npos
+                          : static_cast<size_t>(static_cast<const char*>(found) - text.data());
+}
 
 Value apply_operator(std::string_view word, const Value& left, const Value& right) {
   if (word == "==" || word == "!=") return Value::boolean((left == right) == (word == "=="));

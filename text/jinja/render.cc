@@ -100,6 +100,11 @@ class Renderer {
     return value;
   }
 
+  void pay_for(const Arguments& arguments) {
+    for (const Value& value : arguments.positional) spend(value.weight());
+    for (const auto& [name, value] : arguments.named) spend(value.weight());
+  }
+
   Marked text_of(const Node& body, Scope& scope) {
     Marked text;
     execute(body, scope, text);
@@ -211,6 +216,7 @@ class Renderer {
   Value applied(const Node& node, const Scope& scope) {
     const Value value = evaluate(node.children[0], scope);
     const Arguments arguments = arguments_of(node, 1, scope);
+    pay_for(arguments);
     const Value::Items& given = arguments.positional;
     const bool is_quick = node.type == Type::Index || node.type == Type::Test || node.text == "length";
     if (!is_quick || (value.is(Value::Type::String) && node.type != Type::Test)) paid(value);
@@ -239,6 +245,7 @@ class Renderer {
     const bool is_method = callee.type == Type::Attribute;
     const Value target = evaluate(is_method ? callee.children[0] : callee, scope);
     const Arguments arguments = arguments_of(node, 1, scope);
+    if (target.macro() == nullptr) pay_for(arguments);
     if (is_method) return call_method(callee.text, paid(target), arguments);
     if (!target.is(Value::Type::Function)) fail_as_unknown("the function " + shown(callee.text));
     if (target.macro() == nullptr) return call_function(callee.text, arguments);

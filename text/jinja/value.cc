@@ -5,6 +5,14 @@
 #include "text/support/utf8.h"
 
 namespace wick::text::jinja {
+namespace {
+
+// Members are looked for one by one.
+void check_member_count(size_t count) {
+  if (count > 64) throw Problem{Status::LimitExceeded, "a dict or a namespace has more than 64 members"};
+}
+
+}  // namespace
 
 void fail_as_invalid(std::string problem) { throw Problem{Status::InvalidProgram, std::move(problem)}; }
 void fail_as_unknown(const std::string& what) {
@@ -27,6 +35,7 @@ Value::Value(Items items) : type_(Type::List) {
 }
 
 Value Value::dict(Members members) {
+  check_member_count(members.size());
   Value result(Type::Dict);
   for (const auto& [key, value] : members) {
     result.count_in(key);
@@ -131,6 +140,7 @@ void Value::set(const Value& key, const Value& value) const {
   const auto found =
       std::find_if(all.rbegin(), all.rend(), [&](const auto& member) { return member.first == key; });
   if (found == all.rend()) {
+    check_member_count(all.size() + 1);
     all.emplace_back(key, value);
   } else {
     found->second = value;
