@@ -36,6 +36,10 @@ FUZZERS = {
     "npy": Fuzzer("cli/io/npy", 20_000, "cases/*.npy", 1024),
     "xnnpack": Fuzzer("backends/xnnpack/", 5_000),
     "kernel": Fuzzer("kernels/", 20_000),
+    "tokenizer": Fuzzer("text/(?:tokenizer|support)/", 3_000),
+    "template": Fuzzer("text/jinja/", 10_000, max_bytes=1024),
+    "wav": Fuzzer("text/speech/", 5_000, max_bytes=512),
+    "conversation": Fuzzer("text/chat/saved", 20_000, max_bytes=256),
 }
 
 # libFuzzer's timeout is in wall time, so it only picks out the inputs to time again.
