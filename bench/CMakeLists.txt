@@ -16,6 +16,10 @@ if(WICK_BUILD_TESTS AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   wick_executable(busy_cores SOURCES busy_cores.cc LIBRARIES wick_test_support)
 endif()
 
+if(WICK_TEXT)
+  wick_executable(chat_cost SOURCES chat_cost.cc LIBRARIES wick_text)
+endif()
+
 # What `make bench` runs.
 wick_executable(bench_runner SOURCES runner.cc LIBRARIES wick_commands)
 wick_executable(multiply_add_peak SOURCES multiply_add_peak.cc LIBRARIES wick hwy)
