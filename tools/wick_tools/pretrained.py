@@ -1,5 +1,6 @@
 """The full-size models that the examples and the benchmark share."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,13 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 WHISPER = "openai/whisper-tiny"
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MIN_COSINE = 0.9999  # Between a result of wick and that of PyTorch.
+
+
+def settings_folder(model: str) -> Path:
+    """The model's folder, with its tokenizer and settings. It has the weights once the model has been loaded."""
+    from huggingface_hub import snapshot_download
+
+    return Path(snapshot_download(model, allow_patterns=["*.json", "*.jinja", "merges.txt"]))
 
 
 def resnet18() -> Any:

@@ -1,1 +1,0 @@
-wick_executable(generate SOURCES main.cc LIBRARIES wick::wick)
