@@ -58,6 +58,21 @@ quietly cmake --build extras
 quietly extras/ported "$root/test/fixtures/mlp_xnnpack.pte"
 echo "ok: wick::core and wick::executorch"
 
+check_chat() {
+  [[ $("$1" "$root/test/fixtures/text/chat"{.pte,} 'What is a wick?') == 'A wick is the cord of a candle.' ]] ||
+    fail "$1 did not give the model's reply"
+}
+check_chat extras/chat
+quietly cmake extras -DWICK_SHARED=ON
+quietly cmake --build extras --target chat
+check_linkage shared extras/chat
+check_chat extras/chat
+link wick-text-static -std=c++17 "$root/test/package/extras/chat.cc" -o chat
+check_chat ./chat
+! nm --dynamic --defined-only --demangle "$lib/libwick_text.so" | cut -d' ' -f3- |
+  grep -vE '^(wick_|wick::text::(Tokenizer|Conversation|Transcriber)::)' || fail "libwick_text.so exports those symbols"
+echo "ok: wick::text, static and shared"
+
 quietly cmake -S "$root/test/promises/0.1" -B promises -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
 quietly cmake --build promises
 quietly ctest --test-dir promises --no-tests=error --output-on-failure

@@ -8,3 +8,6 @@ target_link_libraries(core PRIVATE wick::core)
 
 add_executable(ported ported.cc)
 target_link_libraries(ported PRIVATE wick::executorch)
+
+add_executable(chat chat.cc)
+target_link_libraries(chat PRIVATE wick::text)
