@@ -323,7 +323,7 @@ int dispatch(const std::vector<std::string>& arguments, const Console& console) 
     add_command(app, "bench", "Measure a method's time and memory", add_bench_flags, bench),
     add_command(app, "optimize", "Save a model in the form that runs fastest", add_optimize_flags, optimize),
     add_command(app, "inspect", "Show what a model takes, gives and needs", add_inspect_flags, inspect),
-    add_command(app, "verify", "Run the test cases of a bundled program", add_verify_flags, verify),
+    add_command(app, "verify", "Compare a model's results with expected ones", add_verify_flags, verify),
     add_command(app, "embed", "Write a model as C++ for firmware, with its exact sizes", add_embed_flags,
                 embed),
 #if WICK_TEXT

@@ -34,8 +34,8 @@ void run_own_method(const Program& program, const Fixture& model, size_t thread)
   config.fast_loops = fast_loops();
   char message[512];
   Diagnostic diag(message);
-  ModelPacks packs([](Bytes /*weights*/) {});
-  LoadedMethod method(packs, config.limits);
+  SharedModel packs({});
+  LoadedMethod method(packs);
   ASSERT_EQ(method.load(program, "forward", config, diag), Status::Ok) << message;
   for (size_t run = 0; run < 12; ++run) {
     const FixtureCase& c = model.cases[(thread + run) % model.cases.size()];
