@@ -67,12 +67,13 @@ Result<Conversation> start(const ChatOptions& options, const Console& console) {
   return Conversation::start(loaded->model, loaded->tokenizer, settings);
 }
 
-// Gives false at the end of the input. A line past the limit is cut a little after it, and so is refused.
+// Gives false at the end of the input. CRLF makes an empty line too, which callers skip. A line past the
+// limit is cut a little after it, and so is refused.
 bool read_line(std::string& line) {
   line.clear();
   char next = 0;
-  while (line.size() <= kMaxLineBytes + 4 && std::cin.get(next) && next != '\n') line += next;
-  if (!line.empty() && line.back() == '\r') line.pop_back();
+  while (line.size() <= kMaxLineBytes + 4 && std::cin.get(next) && next != '\n' && next != '\r') line += next;
+  if (line.size() <= kMaxLineBytes) line.erase(line.find_last_not_of(" \t") + 1);
   if (line.compare(0, kByteOrderMark.size(), kByteOrderMark) == 0) line.erase(0, kByteOrderMark.size());
   return std::cin || !line.empty();
 }

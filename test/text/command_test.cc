@@ -25,7 +25,7 @@ TEST(ChatCommand, AnswersPromptsOrLines) {
   EXPECT_EQ(asked.out + asked.err, replies);
 
   const test::Words flags = {"--top-k", "1", "--stats"};
-  const test::Outcome piped = chat(flags, "\xef\xbb\xbf" + turns[0].text + "\r\n\r\n" + turns[2].text);
+  const test::Outcome piped = chat(flags, "\xef\xbb\xbf" + turns[0].text + " \r\n\t\r" + turns[2].text);
   EXPECT_EQ(piped.out, replies);
   const std::string counts = chat(flags, turns[0].text + "\n").err;
   EXPECT_THAT(piped.err, ::testing::StartsWith(counts.substr(0, counts.find(" in "))));
