@@ -112,35 +112,54 @@ Span<const float> Sampler::penalized(Span<const float> logits, Span<const Token>
   return penalized_;
 }
 
-// Leaves the tokens that top-k and top-p keep in `candidates_`, and gives their weight. Sorting the whole
-// vocabulary would take longer than the model's run, so it takes those above a floor, which sinks until they
-// are enough.
-double Sampler::gather_likeliest(double total) {
-  candidates_.clear();
-  double gathered = 0;
-  const auto has_enough = [&] {
-    return top_k_ > 0 ? candidates_.size() >= top_k_ : gathered >= top_p_ * total;
+bool Sampler::is_likelier(const Candidate& a, const Candidate& b) {
+  return a.weight != b.weight ? a.weight > b.weight : a.token < b.token;
+}
+
+// Sorting the whole vocabulary would take longer than the model's run, so this and the next take only the
+// tokens above a floor. Here it rises, whenever there are twice as many as are wanted.
+void Sampler::gather_top_k() {
+  const size_t wanted = std::min(top_k_, weights_.size());
+  float floor = 0;
+  const auto cut = [&] {
+    const auto end = candidates_.begin() + static_cast<ptrdiff_t>(std::min(wanted, candidates_.size()));
+    std::nth_element(candidates_.begin(), end - 1, candidates_.end(), is_likelier);
+    candidates_.erase(end, candidates_.end());
+    floor = candidates_.back().weight;
   };
-  // Each floor is lower by a larger factor, and the sixth is 0.
-  float ceiling = INFINITY;
-  for (float floor = 0x1p-7F; ceiling > 0 && !has_enough(); floor *= floor) {
-    for (size_t i = 0; i < weights_.size(); ++i) {
-      if (weights_[i] <= floor || weights_[i] > ceiling) continue;
-      candidates_.push_back({weights_[i], static_cast<Token>(i)});
-      gathered += weights_[i];
+  const Span<const float> weights = weights_;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] <= floor) continue;
+    candidates_.push_back({weights[i], static_cast<Token>(i)});
+    if (candidates_.size() == 2 * wanted) cut();
+  }
+  cut();
+}
+
+// Here it sinks, until they weigh enough.
+void Sampler::gather_weight(double wanted) {
+  const Span<const float> weights = weights_;
+  double gathered = 0;
+  for (float ceiling = 2; ceiling > 0 && gathered < wanted;) {
+    const float floor = ceiling > 0x1p-40F ? ceiling / 128 : 0;
+    for (size_t i = 0; i < weights.size(); ++i) {
+      if (weights[i] <= floor || weights[i] > ceiling) continue;
+      candidates_.push_back({weights[i], static_cast<Token>(i)});
+      gathered += weights[i];
     }
     ceiling = floor;
   }
+}
 
-  const auto is_likelier = [](const Candidate& a, const Candidate& b) {
-    return a.weight != b.weight ? a.weight > b.weight : a.token < b.token;
-  };
+// Leaves the tokens that top-k and top-p keep in `candidates_`, and gives their weight.
+double Sampler::gather_likeliest(double total) {
+  candidates_.clear();
   if (top_k_ > 0) {
-    const auto end = candidates_.begin() + static_cast<ptrdiff_t>(std::min(top_k_, candidates_.size()));
-    std::nth_element(candidates_.begin(), end - 1, candidates_.end(), is_likelier);
-    candidates_.erase(end, candidates_.end());
+    gather_top_k();
     total = 0;
     for (const Candidate& candidate : candidates_) total += candidate.weight;
+  } else {
+    gather_weight(top_p_ * total);
   }
   std::sort(candidates_.begin(), candidates_.end(), is_likelier);
   double kept = 0;

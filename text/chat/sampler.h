@@ -31,6 +31,9 @@ class Sampler {
 
   Span<const float> penalized(Span<const float> logits, Span<const Token> sequence);
   double weigh(Span<const float> logits);
+  static bool is_likelier(const Candidate& a, const Candidate& b);
+  void gather_top_k();
+  void gather_weight(double wanted);
   double gather_likeliest(double total);
   double gather_at(double left);
 

@@ -28,7 +28,7 @@ struct Folder {
   JsonFile generation_config;
 
   /// `prefix` goes before the name of a file in a message.
-  static Tokenizer read(Span<const NamedFile> files, const std::string& prefix);
+  static Tokenizer read(Span<const NamedFile> given, const std::string& prefix);
   static const Folder& of(const Tokenizer& tokenizer);
 
   /// The token of a name like "eos_token", or kNoToken.
