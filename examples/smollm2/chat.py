@@ -1,4 +1,4 @@
-"""Exports SmolLM2 in three ways, has `wick chat` hold a conversation with each, and checks it against transformers."""
+"""Exports SmolLM2 in three ways, and checks the replies of `wick chat` against those of transformers."""
 
 import argparse
 import subprocess

@@ -1,4 +1,4 @@
-"""Exports whisper-tiny in two ways, has `wick transcribe` hear real speech, and checks it against transformers."""
+"""Exports whisper-tiny in two ways, and checks `wick transcribe` against transformers on real speech."""
 
 import argparse
 import subprocess

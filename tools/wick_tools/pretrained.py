@@ -14,7 +14,7 @@ MIN_COSINE = 0.9999  # Between a result of wick and that of PyTorch.
 
 
 def settings_folder(model: str) -> Path:
-    """The model's folder, with its tokenizer and settings. It has the weights once the model has been loaded."""
+    """The model's folder, with its tokenizer and settings, and the weights if they have been loaded."""
     from huggingface_hub import snapshot_download
 
     return Path(snapshot_download(model, allow_patterns=["*.json", "*.jinja", "merges.txt"]))

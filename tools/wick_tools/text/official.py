@@ -53,7 +53,7 @@ def installed_apart(requirements: list[str]) -> Path:
 
 
 def with_export_llm(model: Any, context: int, *, most_tokens: int) -> bytes:
-    """`model` is a LlamaForCausalLM. With `most_tokens` of 1, the export is static and has no custom attention."""
+    """`model` is a LlamaForCausalLM. With `most_tokens` of 1, the export is static, with plain attention."""
     from executorch.examples.models.llama.export_llama_lib import export_llama
     from executorch.extension.llm.export.config.llm_config import LlmConfig
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from transformers import PreTrainedTokenizerFast
 
@@ -30,7 +31,7 @@ def write_cases(root: Path) -> None:
             pretrained.settings_folder(model), folder, ignore=shutil.ignore_patterns("*.safetensors")
         )
         tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
-        chats = []
+        chats: list[dict[str, Any]] = []
         if tokenizer.chat_template:
             chats.append({"cases": cases.chat_cases(tokenizer, 60)})
             for path in chosen:

@@ -66,11 +66,14 @@ PHI = """\
 CORNERS = [
     "a  {# c #}\n  {% if true %}  \n b\n  {%+ endif +%}\n c {{- 1 -}} \n d {#- c -#} e\n\n",
     "a\r\n  {% if true %}\r\nb\r\n{% endif %}\r\n{{ 'x\r\ny' }}\r\n",
-    "{{ 7 // 2 }} {{ -7 // 2 }} {{ -7 % 3 }} {{ 1 + 2 * 3 - -4 }} {{ 1 ~ 2 * 3 }} {{ not 1 == 2 }} {{ none }}",
+    "{{ 7 // 2 }} {{ -7 // 2 }} {{ -7 % 3 }} {{ 1 + 2 * 3 - -4 }} {{ 1 ~ 2 * 3 }} "
+    "{{ not 1 == 2 }} {{ none }}",
     "{{ 0 or 'a' }} {{ 1 and '' }} {{ x or y is defined }} {{ 'a' not in 'b' }} {{ 2 >= 2 }} {{ 'b' < 'a' }}",
-    "{{ '\\u00e9\\x41\\t\\d\\'' \"}}\" }} {{ {'a': {'b': [1, (2, 3)]}}.a.b.1[-1] }} { } {{ [1, 2] == [1, 2] }}",
+    "{{ '\\u00e9\\x41\\t\\d\\'' \"}}\" }} {{ {'a': {'b': [1, (2, 3)]}}.a.b.1[-1] }} { } "
+    "{{ [1, 2] == [1, 2] }}",
     "{% set s = messages[-1].content %}{{ s[0] }}|{{ s[-1] }}|{{ s[1:-1] }}|{{ s[::-2] }}|{{ s | length }}",
-    "{% set s = messages[0].content %}[{{ s.strip() }}|{{ s.rstrip(' \u3000e') }}|{{ s.replace(' ', '__', 2) }}]",
+    "{% set s = messages[0].content %}[{{ s.strip() }}|{{ s.rstrip(' \u3000e') }}|"
+    "{{ s.replace(' ', '__', 2) }}]",
     "{% set n = 0 %}{% for m in messages %}{% set n = n + 1 %}{{ n }}{% endfor %}{{ n }}",
     "{% for m in messages %}{{ loop.index }}{{ loop.revindex0 }}{{ loop.last }}{{ loop.length }}"
     "{{ loop.previtem.role if not loop.first }}{{ loop.nextitem is defined }}{% endfor %}",
@@ -78,10 +81,13 @@ CORNERS = [
     "{% endfor %}{% for i in [] %}a{% else %}b{% endfor %}",
     "{% for key, value in messages[0].items() %}{{ key | upper }}={{ value }};{% endfor %}",
     "{% set a, b = 1, 'x' %}{% set c %}{{ a }}{{ b }}{% endset %}{{ c | capitalize }}{{ 'aB'.capitalize() }}",
-    "{% macro f(n, sep='-') %}{{ n }}{{ sep ~ f(n - 1, sep=sep) if n }}{% endmacro %}{{ f(3) }}{{ f(1, '+') }}",
+    "{% macro f(n, sep='-') %}{{ n }}{{ sep ~ f(n - 1, sep=sep) if n }}{% endmacro %}"
+    "{{ f(3) }}{{ f(1, '+') }}",
     "{{ messages | selectattr('role', 'equalto', 'user') | map(attribute='content') | join('/') }}"
     "{{ messages | rejectattr('role', 'in', ['user']) | list | length }}{{ (messages | last).role }}",
-    "{{ messages[0].get('x') }}{{ messages[0].get('x', 2) }}{{ messages[9] is undefined }}{{ '' | d('e', true) }}",
-    "{{ 1 is odd }}{{ true is number }}{{ 'a' is iterable }}{{ {} is mapping }}{{ 0 is false }}{{ x is string }}",
+    "{{ messages[0].get('x') }}{{ messages[0].get('x', 2) }}"
+    "{{ messages[9] is undefined }}{{ '' | d('e', true) }}",
+    "{{ 1 is odd }}{{ true is number }}{{ 'a' is iterable }}{{ {} is mapping }}"
+    "{{ 0 is false }}{{ x is string }}",
     "{% generation %}{{ 'a,b,c'.split(',', 1)[1] }}{{ 'ab'.endswith(('x', 'b')) }}{% endgeneration %}",
 ]

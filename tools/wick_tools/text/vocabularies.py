@@ -131,7 +131,7 @@ def rare() -> tuple[Tokenizer, dict[str, Any]]:
 
 
 def write_cases(folder: Path, tokenizer: Any, *, corners: bool = False) -> None:
-    chats = [{"cases": cases.chat_cases(tokenizer, 6)}]
+    chats: list[dict[str, Any]] = [{"cases": cases.chat_cases(tokenizer, 6)}]
     if corners:
         chats += [
             {"template": text, "cases": cases.chat_cases(tokenizer, 3, text)} for text in templates.CORNERS
