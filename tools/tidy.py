@@ -85,7 +85,7 @@ def main() -> int:
     for path in named - commands.keys():
         for start, (model, *flags) in BORROWED_FLAGS.items():
             if path.suffix == ".cc" and str(path).startswith(str(ROOT / start)):
-                commands[path] = [*commands[ROOT / model], f"-I{ROOT}", *flags]
+                commands[path] = [*commands[ROOT / model], f"-I{ROOT}", f"-I{ROOT}/text/include", *flags]
     any_header = any(path.suffix == ".h" for path in named)
     own = {path for path in commands if path.is_relative_to(ROOT) and not path.is_relative_to(ROOT / "build")}
     own = {path for path in own if has_its_embedded_code(commands[path])}

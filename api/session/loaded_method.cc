@@ -45,7 +45,7 @@ Status LoadedMethod::load(const Program& program, std::string_view name, MethodC
   config.packs = &packs_;
   WICK_TRY(method_.load(program, name, config, diag));
   program_ = &program;
-  inputs_.start(method_, arena_memory_);
+  inputs_.start(method_, arenas_);
   WICK_TRY(outputs_.start(method_, diag));
   // Before the weights are packed, whose pages can then take the place of the graph that this makes.
   if (has_large_input(info)) find_movables();

@@ -11,9 +11,9 @@
 
 namespace wick {
 
-void MethodInputs::start(Method& method, const std::vector<ReservedMemory>& arenas) {
+void MethodInputs::start(Method& method, Span<const Span<uint8_t>> arenas) {
   method_ = &method;
-  arenas_ = &arenas;
+  arenas_ = arenas;
   inputs_.resize(method.info().input_count());
   for (size_t i = 0; i < inputs_.size(); ++i) inputs_[i].info = method.info().input(i);
   overwritten_.reserve(arenas.size() + inputs_.size());
@@ -56,7 +56,7 @@ Status MethodInputs::accept(Span<const ValueView> values, Diagnostic& diag) {
 
 void MethodInputs::list_overwritten_memory() {
   overwritten_.clear();
-  for (const ReservedMemory& arena : *arenas_) overwritten_.emplace_back(arena.bytes());
+  overwritten_.insert(overwritten_.end(), arenas_.begin(), arenas_.end());
   for (const Input& input : inputs_) {
     if (input.info.unplanned) overwritten_.emplace_back(input.unplanned.bytes());
   }

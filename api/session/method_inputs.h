@@ -15,7 +15,7 @@ namespace wick {
 class MethodInputs {
  public:
   /// Borrows the method, which is loaded in `arenas`.
-  void start(Method& method, const std::vector<ReservedMemory>& arenas);
+  void start(Method& method, Span<const Span<uint8_t>> arenas);
   void set_movables(std::vector<Movable> movables);
 
   /// Values that are refused leave the outputs as they were.
@@ -36,7 +36,7 @@ class MethodInputs {
   Status set_one(size_t index, const MethodOutputs& outputs, Diagnostic& diag);
 
   Method* method_ = nullptr;
-  const std::vector<ReservedMemory>* arenas_ = nullptr;
+  Span<const Span<uint8_t>> arenas_;
   std::vector<Input> inputs_;
   std::vector<Bytes> overwritten_;  // The arenas and the unplanned inputs, by address.
   ReservedMemory rescued_;

@@ -13,6 +13,17 @@ constexpr size_t kBlock = 1024;
 constexpr uint8_t kZeros[kBlock] = {};
 constexpr uint64_t kMostSavedBytes = 2000 << 20;  // A FlatBuffer ends at 2 GiB.
 
+// It follows the FlatBuffer. Each step can be undone, so a change in any one word shows.
+uint64_t checksum_of(Bytes bytes) {
+  uint64_t sum = bytes.size();
+  for (size_t at = 0; at < bytes.size(); at += sizeof(sum)) {
+    uint64_t word = 0;
+    std::memcpy(&word, &bytes[at], std::min(sizeof(word), bytes.size() - at));
+    sum = ((sum << 29 | sum >> 35) ^ word) * 0x9e3779b97f4a7c15;
+  }
+  return sum;
+}
+
 // The runs of blocks that are not all zeros.
 std::vector<Bytes> pieces_of(Bytes memory) {
   std::vector<Bytes> pieces;
@@ -77,17 +88,23 @@ Status save_state(const StateMemory& state, uint64_t model, std::vector<uint8_t>
   }
   const auto shared = state.shared.empty() ? 0 : write_buffer(builder, state.shared);
   fb::FinishSavedSessionBuffer(builder, fb::CreateSavedSessionDirect(builder, model, &methods, shared));
-  saved.assign(builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize());
+  const Bytes table(builder.GetBufferPointer(), builder.GetSize());
+  const uint64_t checksum = checksum_of(table);
+  saved.resize(table.size() + sizeof(checksum));
+  std::memcpy(std::copy(table.begin(), table.end(), saved.data()), &checksum, sizeof(checksum));
   return Status::Ok;
 }
 
 Status open_saved_state(Bytes saved, uint64_t model, const fb::SavedSession*& root, Diagnostic& diag) {
-  WICK_CHECK(diag, saved.size() >= 8 && fb::SavedSessionBufferHasIdentifier(saved.data()), InvalidArgument,
+  WICK_CHECK(diag, saved.size() >= 16 && fb::SavedSessionBufferHasIdentifier(saved.data()), InvalidArgument,
              "these {} bytes are not a saved session.\nPass what save() gave.", saved.size());
+  const Bytes table = saved.subspan(0, saved.size() - sizeof(uint64_t));
+  uint64_t checksum = 0;
+  std::memcpy(&checksum, table.end(), sizeof(checksum));
   flatbuffers::Verifier::Options options;
   options.max_tables = static_cast<flatbuffers::uoffset_t>(saved.size() / 8);
-  flatbuffers::Verifier verifier(saved.data(), std::min<size_t>(saved.size(), kMostSavedBytes), options);
-  WICK_CHECK(diag, fb::VerifySavedSessionBuffer(verifier), InvalidArgument,
+  flatbuffers::Verifier verifier(table.data(), std::min<size_t>(table.size(), kMostSavedBytes), options);
+  WICK_CHECK(diag, checksum == checksum_of(table) && fb::VerifySavedSessionBuffer(verifier), InvalidArgument,
              "the saved session of {} bytes is truncated or damaged.\nStart from a reset session.",
              saved.size());
   root = fb::GetSavedSession(saved.data());

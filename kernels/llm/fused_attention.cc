@@ -219,9 +219,9 @@ Status causal_attention(Context& ctx, const Tensor& query, IntList query_axes, c
 
 Status fused_attention(Context& ctx, const Tensor& query, IntList query_axes, const Tensor& key,
                        IntList key_axes, const Tensor& value, IntList value_axes, const Tensor* mask,
-                       double scale, bool zeroes_empty_rows, IntList out_axes, Tensor& out) {
+                       double scale, Scalar empty_row, IntList out_axes, Tensor& out) {
   return causal_attention(ctx, query, query_axes, key, key_axes, value, value_axes, mask, nullptr, nullptr,
-                          scale, zeroes_empty_rows, out_axes, out);
+                          scale, empty_row, out_axes, out);
 }
 
 }  // namespace

@@ -80,12 +80,14 @@ class MemoryPlanner {
   }
 
   void inlay_parts() {
-    for (const Node& node : graph_.nodes) {
-      const std::optional<Join> join = join_of(graph_, node);
+    for (uint32_t step = 1; step <= graph_.nodes.size(); ++step) {
+      const std::optional<Join> join = join_of(graph_, graph_.nodes[step - 1]);
       if (!join || !graph_.vars[join->out].is_planned() || uses_.is_mutable(join->out)) continue;
       for (const Inlay& inlay : inlays_of(graph_, *join)) {
         const VarId source = sole_source(inlay.var);
-        if (source == kNoVar || graph_.vars[source].place.arena != graph_.vars[join->out].place.arena ||
+        // A part from before a loop is needed again in its next turn.
+        if (source == kNoVar || lives_[source].last != step ||
+            graph_.vars[source].place.arena != graph_.vars[join->out].place.arena ||
             inlay.offset % kAlignment != 0)
           continue;
         is_inlaid_[source] = true;

@@ -198,6 +198,16 @@ TEST_P(Sessions, TakeABoundOutputAsTheNextInputAndAllocateNothing) {
   for (size_t i = 0; i < carried.size(); ++i) ASSERT_EQ(carried[i], x.elements<float>()[i] / 4) << i;
 }
 
+TEST(SharedState, IsReadAsAnInputAsItWasBeforeTheRun) {
+  Module module = must(Module::load(fixture_path("sessions/shared_total_portable.pte")));
+  const int64_t row = 0;
+  const TensorView zeros = must(module.state("forward"))[0].tensor;
+  // The first row of the state becomes ones, and the sums of the input are taken off its own.
+  const Span<const float> sums =
+      must(module.forward({zeros, TensorView(&row, {1})}))[0].tensor().elements<float>();
+  EXPECT_THAT(std::vector(sums.begin(), sums.end()), ElementsAre(2048, 0));
+}
+
 TEST_P(Sessions, RefuseBuffersThatDoNotSuit) {
   const Fixture& wide = fixture("sessions/wide_portable");
   Module module = load(wide);
@@ -266,9 +276,7 @@ TEST_P(Sessions, KeepTheirStateIfWhatWasSavedIsRefused) {
   for (size_t at = 0; at < saved.size(); ++at) {
     Buffer damaged = saved;
     damaged[at] ^= 0x41;
-    if (module.restore(damaged)) {
-      ASSERT_TRUE(module.restore(saved));
-    }
+    ASSERT_FALSE(module.restore(damaged)) << at;
     ASSERT_EQ(must(module.save()), saved) << at;
   }
 }

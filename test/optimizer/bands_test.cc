@@ -143,6 +143,14 @@ TEST(Branches, RunOneAfterAnotherIfThatTakesLess) {
   EXPECT_TRUE(runs_alike(net.file(), optimized.file(), {{{1, 1, 64, 64}}}));
 }
 
+TEST(Joins, KeepAPartFromBeforeALoopForEveryTurn) {
+  const Fixture& looping = fixture("sessions/cat_in_loop_portable");
+  const Optimized optimized(read_fixture(looping.name + ".pte"), fused());
+  ASSERT_EQ(optimized.message, "");
+  EXPECT_EQ(count_calls(optimized)["wick::join.out"], 1);
+  EXPECT_EQ(check_as_is(looping, optimized.file()), "");
+}
+
 TEST(Joins, LetLayersWriteIntoTheirPlaceInACat) {
   Net net;
   const VarId x = net.input({1, 1, 64, 64});

@@ -1,4 +1,5 @@
 // The fused operators take the place of patterns, and give what the ATen kernels give for those.
+#include <cfloat>
 #include <cmath>
 
 #include <wick/module.h>
@@ -256,6 +257,27 @@ TEST(Fusion, StoresAFilterOnceWhateverItsBiases) {
       EXPECT_TRUE(runs_alike(file, optimized.file(), {{shape}})) << optimized.outline();
     }
   }
+}
+
+TEST(Fusion, ReplacesAScoreThatIsFilledWithTheLowestFloat) {
+  Net net;
+  const VarId keys = net.input({1, 4, 3});
+  const VarId scores = product(net, net.weights({1, 2, 4}), keys);
+  const VarId hidden = net.apply("aten::gt.Scalar_out", {tensor(net.input({1, 2, 3})), real(0)}, DType::Bool);
+  const VarId filled = net.apply("aten::where.self_out",
+                                 {tensor(hidden), tensor(net.constant({}, {-FLT_MAX})), tensor(scores)});
+  net.output(product(net, softmax(net, filled), net.constant({1, 3, 1}, {1, 2, 6})));
+  const Optimized optimized(net.file(), fused());
+  ASSERT_EQ(count_in(optimized.outline(), "fused_attention"), 1) << optimized.outline();
+  // The first query sees only the second key, and the second sees none.
+  const float with_nan[12] = {NAN};
+  const float hides[] = {1, 0, 1, 1, 1, 1};
+  const File saved = optimized.file();
+  Result<Module> module = Module::from_buffer(saved);
+  const auto outputs = module->forward({TensorView(with_nan, {1, 4, 3}), TensorView(hides, {1, 2, 3})});
+  ASSERT_TRUE(outputs) << outputs.error().message();
+  EXPECT_FLOAT_EQ((*outputs)[0].tensor().elements<float>()[0], 2);
+  EXPECT_FLOAT_EQ((*outputs)[0].tensor().elements<float>()[1], 3);
 }
 
 TEST(Fusion, BuildsNoCausalMask) {

@@ -35,7 +35,7 @@ class AttentionMatch {
     std::vector args{Argument::tensor(query->var), query->axes(), Argument::tensor(key->var), key->axes(),
                      Argument::tensor(value->var), value->axes()};
     const std::optional<CausalMask> causal = append_masks(args);
-    const Argument empty_row = causal && causal->is_finite
+    const Argument empty_row = std::isfinite(filling_) || (causal && causal->is_finite)
                                    ? Argument::of_int(static_cast<int>(llm::EmptyRow::Mean))
                                    : Argument::of_bool(zeroes_empty_rows_);
     const Node* last = &anchor_;
@@ -162,14 +162,13 @@ class AttentionMatch {
 
   // If there is a causal mask, its positions follow the plain one.
   std::optional<CausalMask> append_masks(std::vector<Argument>& args) {
-    std::optional<CausalMask> causal =
+    const std::optional<CausalMask> causal =
         hidden_ != kNoVar ? read_hiding_mask(m_, hidden_) : read_added_mask(m_, mask_);
     VarId mask = mask_;
     if (causal) mask = causal->also != kNoVar ? make_mask(causal->also, 0, -INFINITY) : kNoVar;
-    if (!causal && hidden_ != kNoVar) mask = make_mask(hidden_, filling_, 0);
+    if (!causal && hidden_ != kNoVar) mask = make_mask(hidden_, -INFINITY, 0);
     args.push_back(Argument::tensor_or_none(mask));
     if (!causal) return std::nullopt;
-    causal->is_finite |= std::isfinite(filling_);
     args.push_back(Argument::tensor(causal->key_positions));
     args.push_back(Argument::tensor(shifted(causal->query_positions, causal->reach)));
     return causal;
