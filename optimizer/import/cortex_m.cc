@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "optimizer/import/payloads/inliner.h"
+#include "optimizer/ir/conversions.h"
 #include "optimizer/ir/fused_layers.h"
 #include "runtime/file/flatbuffer.h"
 
@@ -45,6 +46,9 @@ class Raiser {
         {"dequantize_per_tensor", &Raiser::dequantize},
         {"quantized_conv2d", &Raiser::dense},
         {"quantized_depthwise_conv2d", &Raiser::depthwise},
+        {"quantized_transpose_conv2d", &Raiser::transposed},
+        {"quantized_batch_matmul", &Raiser::batch_product},
+        {"quantized_div", &Raiser::divide},
         {"quantized_linear", &Raiser::linear},
         {"quantized_add", &Raiser::add},
         {"quantized_mul", &Raiser::multiply},
@@ -90,7 +94,7 @@ class Raiser {
     return graph_.add_temporary(std::move(type));
   }
 
-  // Of a tensor of rank 4.
+  // Of a tensor that has the rank of `dims`.
   VarId room_for_permuted(VarId id, const std::vector<int>& dims) {
     const TensorType& type = graph_.type(id);
     std::vector<int32_t> sizes(dims.size());
@@ -138,7 +142,7 @@ class Raiser {
     return scale_of(multiplier, args_.integer());
   }
 
-  VarId floats_of(VarId levels, double scale, int32_t zero_point) {
+  VarId floats_of(VarId levels, double scale, int64_t zero_point) {
     return call("quantized_decomposed::dequantize_per_tensor.out",
                 {read(levels),
                  real(scale),
@@ -150,10 +154,13 @@ class Raiser {
                 like(levels, DType::Float32));
   }
   void quantize_result(VarId floats, double scale, int32_t zero_point) {
+    quantize_to(out_, floats, scale, {1, zero_point, INT8_MIN, INT8_MAX});
+  }
+  void quantize_to(VarId out, VarId floats, double scale, const Encoding& levels) {
     call("quantized_decomposed::quantize_per_tensor.out",
-         {read(floats), real(scale), integer(zero_point), integer(INT8_MIN), integer(INT8_MAX),
+         {read(floats), real(scale), integer(levels.zero_point), integer(levels.low), integer(levels.high),
           integer(static_cast<int>(DType::Int8))},
-         out_);
+         out);
   }
 
   void quantize() { call("quantized_decomposed::quantize_per_tensor.out", own_arguments(), out_); }
@@ -214,6 +221,62 @@ class Raiser {
     });
   }
 
+  // (input, weight, bias, stride, padding, output_padding, dilation, input_offset, output_offset,
+  // multipliers, shifts, low, high, scratch, scratch). A weight is [out, height, width, in]. It runs on
+  // floats, in units of the result's steps.
+  void transposed() {
+    const VarId input = args_.tensor();
+    const VarId weights = args_.tensor();
+    const VarId bias = args_.optional_tensor();
+    const Argument& stride = args_.list();
+    const Argument& padding = args_.list();
+    const Argument& output_padding = args_.list();
+    const Argument& dilation = args_.list();
+    const int64_t zero_point = -int64_t{args_.integer()};
+    Encoding levels;
+    levels.zero_point = args_.integer();
+    const Span<const int32_t> multipliers = known_integers(args_.tensor());
+    const VarId scales = scales_of(multipliers, known_integers(args_.tensor()));
+    levels.low = args_.integer();
+    levels.high = args_.integer();
+    on_images(input, [&](VarId images, VarId out) {
+      if (!expect(graph_.type(weights).rank() == 4)) return;
+      const VarId filter = permuted(weights, {3, 0, 1, 2});
+      const VarId real_filter = like(filter, DType::Float32);
+      nodes_.push_back(dequantize_call(filter, scales, 1, real_filter));
+      const VarId real_bias = bias != kNoVar ? scaled(known_integers(bias), scales) : kNoVar;
+      const VarId sums =
+          call("aten::convolution.out",
+               {read(floats_of(images, 1, zero_point)), read(real_filter), read(real_bias), stride, padding,
+                dilation, Argument::of_bool(true), output_padding, integer(1)},
+               like(out, DType::Float32));
+      quantize_to(out, sums, 1, levels);
+    });
+  }
+
+  VarId scaled(Span<const int32_t> integers, VarId scales) {
+    const Span<const float> factors = graph_.vars[scales].elements<float>();
+    if (!expect(integers.size() == factors.size())) return kNoVar;
+    std::vector<float> reals(factors.size());
+    for (size_t i = 0; i < reals.size(); ++i) reals[i] = static_cast<float>(integers[i]) * factors[i];
+    return graph_.add_constant(graph_.type(scales), Data::copy(reals));
+  }
+
+  // (input, offset, transposed matrices, offset, zero_point, multiplier, shift, scratch)
+  void batch_product() {
+    const VarId left = args_.tensor();
+    const int64_t left_zero_point = -int64_t{args_.integer()};
+    const VarId right = args_.tensor();
+    const int64_t right_zero_point = -int64_t{args_.integer()};
+    const int32_t zero_point = args_.integer();
+    const double scale = next_scale();
+    if (!expect(scale > 0) || !expect(graph_.type(right).rank() == 3)) return;
+    const VarId rows = floats_of(left, 1, left_zero_point);
+    const VarId columns = floats_of(permuted(right, {0, 2, 1}), 1, right_zero_point);
+    quantize_result(call("aten::bmm.out", {read(rows), read(columns)}, like(out_, DType::Float32)), 1 / scale,
+                    zero_point);
+  }
+
   // (input, weight, bias, kernel_sum, input_offset, filter_offset, output_offset, multipliers, shifts, high,
   // low)
   void linear() {
@@ -252,19 +315,38 @@ class Raiser {
     if (!has_failed()) call("wick::integer_add.out", std::move(args), out_);
   }
 
-  // (input, zero_point) twice, and (zero_point, multiplier, shift)
-  void multiply() {
-    std::vector<Argument> factors;
+  // Reads (input, zero_point) twice, and gives each input less its zero point.
+  std::vector<Argument> centred_pair() {
+    std::vector<Argument> pair;
     for (int i = 0; i < 2; ++i) {
       const VarId levels = args_.tensor();
       const int32_t zero_point = args_.integer();
-      if (has_failed()) return;
-      factors.push_back(read(floats_of(levels, 1, zero_point)));
+      if (!has_failed() && expect(graph_.type(levels).dtype == DType::Int8))
+        pair.push_back(read(floats_of(levels, 1, zero_point)));
     }
+    return pair;
+  }
+
+  // (a pair, zero_point, multiplier, shift)
+  void multiply() {
+    const std::vector<Argument> factors = centred_pair();
     const int32_t zero_point = args_.integer();
     const double scale = next_scale();
     if (expect(scale > 0))
       quantize_result(call("aten::mul.out", factors, like(out_, DType::Float32)), 1 / scale, zero_point);
+  }
+
+  // (a pair, zero_point, scale). A division by 0 gives 0.
+  void divide() {
+    const std::vector<Argument> pair = centred_pair();
+    const int32_t zero_point = args_.integer();
+    const double scale = args_.real();
+    if (!expect(scale > 0)) return;
+    const VarId quotients = call("aten::div.out", pair, like(out_, DType::Float32));
+    const VarId is_zero = call("aten::eq.Scalar_out", {pair[1], integer(0)}, like(out_, DType::Bool));
+    quantize_result(
+        call("aten::where.self_out", {read(is_zero), pair[1], read(quotients)}, like(out_, DType::Float32)),
+        1 / scale, zero_point);
   }
 
   // (input, kernel_size, stride, padding, ceil_mode, zero_point, multiplier, shift, scratch)
