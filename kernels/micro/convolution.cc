@@ -26,7 +26,21 @@ namespace {
   }
 }
 
-template <class Loops>
+// Has `make(to)` compute the results of some pixels, and adds their residual if there is one.
+template <bool kAdds, class Make>
+[[gnu::always_inline]] inline void write_pixels(const Filter& f, uint8_t* arena, int32_t pixels, int8_t* out,
+                                                const Make& make) {
+  if constexpr (kAdds) {
+    const Sum& sum = static_cast<const FilterAndSum&>(f).sum;
+    int8_t* own = levels_at(arena, sum.first);
+    make(own);
+    Row::add(sum, pixels * f.out.channels, own, out + (sum.second - f.out.at), out);
+  } else {
+    make(out);
+  }
+}
+
+template <class Loops, bool kAdds = false>
 void convolve_with(const Filter& f, uint8_t* arena) {
   const bool has_one_tap = f.y.taps * f.x.taps == 1;
   [[maybe_unused]] int32_t waiting = 0;
@@ -45,15 +59,16 @@ void convolve_with(const Filter& f, uint8_t* arena) {
                 Loops::widen(patch, f.terms, waiting, patches);
                 if (++waiting < kPatches) return;
                 waiting = 0;
-                return Loops::multiply_patches(f, patches, out - (kPatches - 1) * f.out.pixel);
+                return write_pixels<kAdds>(f, arena, kPatches, out - (kPatches - 1) * f.out.pixel,
+                                           [&](int8_t* to) { Loops::multiply_patches(f, patches, to); });
               }
             }
-            Loops::multiply(f, patch, out);
+            write_pixels<kAdds>(f, arena, 1, out, [&](int8_t* to) { Loops::multiply(f, patch, to); });
           });
 }
 
 // The scratch has an int32 offset for each tap, and then a pixel of padding.
-template <class Loops>
+template <class Loops, bool kAdds = false>
 void depthwise_with(const Filter& f, uint8_t* arena) {
   auto* offsets = reinterpret_cast<int32_t*>(arena + f.scratch);
   const int32_t padding = f.scratch + 4 * f.terms;
@@ -73,8 +88,8 @@ void depthwise_with(const Filter& f, uint8_t* arena) {
           }
         }
         was_whole = is_whole;
-        Loops::filter_pixel(f, {reinterpret_cast<uintptr_t>(arena) + static_cast<uintptr_t>(corner), offsets},
-                            out);
+        const Taps taps{reinterpret_cast<uintptr_t>(arena) + static_cast<uintptr_t>(corner), offsets};
+        write_pixels<kAdds>(f, arena, 1, out, [&](int8_t* to) { Loops::filter_pixel(f, taps, to); });
       });
 }
 
@@ -86,11 +101,17 @@ void convolve(const uint8_t* constants, uint8_t* arena) {
 void convolve_any_scale(const uint8_t* constants, uint8_t* arena) {
   convolve_with<Portable<true>>(step_at<Filter>(constants), arena);
 }
+void convolve_and_add(const uint8_t* constants, uint8_t* arena) {
+  convolve_with<Row, true>(step_at<FilterAndSum>(constants), arena);
+}
 void depthwise(const uint8_t* constants, uint8_t* arena) {
   depthwise_with<Row>(step_at<Filter>(constants), arena);
 }
 void depthwise_any_scale(const uint8_t* constants, uint8_t* arena) {
   depthwise_with<Portable<true>>(step_at<Filter>(constants), arena);
+}
+void depthwise_and_add(const uint8_t* constants, uint8_t* arena) {
+  depthwise_with<Row, true>(step_at<FilterAndSum>(constants), arena);
 }
 
 }  // namespace wick::micro

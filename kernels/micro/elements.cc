@@ -70,7 +70,7 @@ template <class Element, class Convert>
 void add(const uint8_t* constants, uint8_t* arena) {
   const auto& sum = step_at<Sum>(constants);
   for (int32_t i = 0; i < sum.count; i += sum.period)
-    Row::add(sum, levels_at(arena, sum.first + i), levels_at(arena, sum.second),
+    Row::add(sum, sum.period, levels_at(arena, sum.first + i), levels_at(arena, sum.second),
              levels_at(arena, sum.out + i));
 }
 
@@ -120,6 +120,11 @@ void copy(const uint8_t* constants, uint8_t* arena) {
 void fill(const uint8_t* constants, uint8_t* arena) {
   const auto& step = step_at<Fill>(constants);
   Row::fill(step.level, step.count, levels_at(arena, step.out));
+}
+
+void restore(const uint8_t* constants, uint8_t* arena) {
+  const auto& step = step_at<Fill>(constants);
+  Row::copy(reinterpret_cast<const int8_t*>(&step + 1), step.count, levels_at(arena, step.out));
 }
 
 void store_levels(const uint8_t* constants, const void* elements, const int32_t* strides, uint8_t* arena) {

@@ -25,10 +25,10 @@ void average_pool(const uint8_t* constants, uint8_t* arena) {
     std::fill_n(sums, padded(channels, kStrip), -taps * pool.in_zero_point);
     for_each_tap(pool, arena, corner, rows, columns,
                  [&](const int8_t* levels) { Row::accumulate(levels, channels, sums); });
-    const int32_t divisor = pool.padded_height == 0
+    const int32_t divisor = pool.pad_below < 0
                                 ? std::max<int32_t>(taps, 1)
-                                : std::min(pool.y.taps, pool.padded_height - rows.start) *
-                                      std::min(pool.x.taps, pool.padded_width - columns.start);
+                                : std::min(pool.y.taps, pool.in.height + pool.pad_below - rows.start) *
+                                      std::min(pool.x.taps, pool.in.width + pool.pad_right - columns.start);
     const int32_t factor = (pool.scale & -256) / divisor;
     for (int32_t i = 0; i < channels; ++i) {
       const int64_t steps =

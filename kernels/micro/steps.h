@@ -56,13 +56,16 @@ struct Window {
   int32_t scratch;
 };
 
-/// Followed by an int32 bias for each channel, with the input's zero point folded in, a Scale for each, and
-/// the weights. The channels are filled up to a multiple of kStrip.
+/// Its arrays are an int32 bias for each channel, with the input's zero point folded in, a Scale for each,
+/// and the weights. The channels are filled up to a multiple of kStrip.
 struct Filter : Window {
   int32_t terms;    ///< A multiple of kTerms, or in a depthwise convolution the taps.
   int32_t patches;  ///< The place of kPatches patches of 16 bits. Negative if there is none.
+  int32_t arrays;   ///< In bytes from this struct, as the steps for the bands of one layer share them.
 
-  const int32_t* biases() const { return reinterpret_cast<const int32_t*>(this + 1); }
+  const int32_t* biases() const {
+    return reinterpret_cast<const int32_t*>(reinterpret_cast<const uint8_t*>(this) + arrays);
+  }
   const Scale* scales() const { return biases() + padded(out.channels, kStrip); }
   const int8_t* weights() const {
     return reinterpret_cast<const int8_t*>(scales() + padded(out.channels, kStrip));
@@ -71,7 +74,7 @@ struct Filter : Window {
 
 struct Average : Window {
   Scale scale;
-  int32_t padded_height, padded_width;  ///< Where the padding ends, if it counts; else 0.
+  int32_t pad_below, pad_right;  ///< Negative if padding does not count.
 };
 
 /// `second` has `period` elements, and is repeated.
@@ -83,6 +86,12 @@ struct Binary {
 /// out = (first * first_factor + second * second_factor + start) >> shift
 struct Sum : Binary {
   int32_t first_factor, second_factor, start, shift;
+};
+
+/// A layer with a residual, which is the sum's second operand. The first is scratch for the layer's own
+/// results at one pixel, or at kPatches if it has patches.
+struct FilterAndSum : Filter {
+  Sum sum;
 };
 
 struct Product : Binary {
@@ -106,8 +115,14 @@ struct Softmax {
 struct Copy {
   int32_t in, out;
   int32_t sizes[4], in_strides[4], out_strides[4];
+
+  /// It goes forwards, so the bytes can be moved to an earlier place that overlaps them.
+  static constexpr Copy of_bytes(int32_t count) {
+    return {0, 0, {1, 1, 1, count}, {0, 0, 0, 1}, {0, 0, 0, 1}};
+  }
 };
 
+/// For restore(), the levels follow it.
 struct Fill {
   int32_t out, count, level;
 };
@@ -123,8 +138,9 @@ using InputFunction = void(const uint8_t* constants, const void* elements, const
                            uint8_t* arena);
 
 // The `any_scale` ones take scales of 1/4 and more too.
-StepFunction convolve, convolve_any_scale, depthwise, depthwise_any_scale, average_pool, max_pool, add,
-    multiply, look_up, look_up_floats, softmax, softmax_to_floats, log_softmax_to_floats, copy, fill;
+StepFunction convolve, convolve_any_scale, convolve_and_add, depthwise, depthwise_any_scale,
+    depthwise_and_add, average_pool, max_pool, add, multiply, look_up, look_up_floats, softmax,
+    softmax_to_floats, log_softmax_to_floats, copy, fill, restore;
 InputFunction store_levels, quantize_floats;
 
 template <class Step>

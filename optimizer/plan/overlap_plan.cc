@@ -8,8 +8,6 @@
 namespace wick::opt {
 namespace {
 
-int64_t in_words(int64_t bytes) { return (bytes + 3) / 4 * 4; }
-
 class Planner {
  public:
   explicit Planner(const std::vector<OverlapBuffer>& buffers) : buffers_(buffers), offsets_(buffers.size()) {}

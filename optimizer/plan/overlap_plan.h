@@ -22,6 +22,9 @@ struct OverlapBuffer {
   std::vector<Operand> may_overwrite;
 };
 
+/// What a buffer takes of the arena.
+inline int64_t in_words(int64_t bytes) { return (bytes + 3) / 4 * 4; }
+
 /// The offset of each, from 0, and a multiple of 4.
 std::vector<int64_t> plan_with_overlaps(const std::vector<OverlapBuffer>& buffers);
 

@@ -13,6 +13,7 @@ else()
   # Apart, as the C compiler need not be the one that knows the sanitizers' flags.
   add_library(embed_from_c STATIC from_c.c)
   wick_embed(embed_from_c MODEL ../fixtures/micro/channels_last_portable.pte NAME model C)
+  wick_embed(embed_from_c MODEL ../fixtures/micro/causal_portable.pte NAME stream C)
   target_link_libraries(embed_from_c PRIVATE wick::core)
   target_link_libraries(${target} PRIVATE embed_from_c)
   add_test(NAME ${target} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
@@ -32,6 +33,7 @@ add_custom_command(OUTPUT "${hostile}" DEPENDS rename_methods.py "${sound}" VERB
 wick_embed(${target} MODEL "${hostile}")
 
 file(GLOB models CONFIGURE_DEPENDS ../fixtures/micro/*.pte)
+list(FILTER models EXCLUDE REGEX "/interpreted_[^/]*$")
 set(includes "")
 set(rows "")
 foreach(model IN LISTS models)

@@ -7,6 +7,7 @@
 #include "test/embed/compiled_models.h"
 #include "test/support/files.h"
 #include "test/support/fixtures.h"
+#include "wick_inverted_portable.h"
 #include "wick_strided_portable.h"
 
 namespace wick::test {
@@ -43,16 +44,43 @@ class Compiled : public testing::Test {
 };
 
 TEST_F(Compiled, ModelsGivePyTorchsResultsInArenasOfTheirSizes) {
-  ASSERT_EQ(compiled_models().size(), compiled_fixtures().size());
+  const auto is_compiled = [](const Fixture& model) {
+    return model.name.rfind("micro/interpreted_", 0) != 0;
+  };
+  ASSERT_EQ(compiled_models().size(),
+            std::count_if(compiled_fixtures().begin(), compiled_fixtures().end(), is_compiled));
   for (const CompiledModel& model : compiled_models()) {
     const auto free = [](uint8_t* bytes) { operator delete (bytes, std::align_val_t{kAlignment}); };
     const std::unique_ptr<uint8_t, decltype(free)> arena(
         static_cast<uint8_t*>(operator new (model.arena_bytes, std::align_val_t{kAlignment})), free);
     const Span<uint8_t> arenas[] = {{arena.get(), model.arena_bytes}};
+    std::fill_n(arena.get(), model.arena_bytes, 0x55);
     ASSERT_EQ(method.load(*model.spec, {memory.tables, arenas, {}}, diag), Status::Ok) << message;
-    for (const FixtureCase& test : compiled_fixture(model.name).cases)
-      EXPECT_EQ(difference(test, test.inputs[0]), "") << model.name;
+    for (const char* when : {"after loading", "after a reset"}) {
+      for (const FixtureCase& test : compiled_fixture(model.name).cases)
+        EXPECT_EQ(difference(test, test.inputs[0]), "") << model.name << ", " << when;
+      ASSERT_EQ(method.reset_state(diag), Status::Ok);
+      EXPECT_EQ(method.output(0).kind(), Kind::None);
+    }
   }
+}
+
+// So that the test above, and that of the same bits on each core, reach those steps.
+TEST_F(Compiled, ModelsThatGainHaveResidualsAndBands) {
+  const auto count = [](const std::string& name, std::string_view step) {
+    const auto* model =
+        std::find_if(compiled_models().begin(), compiled_models().end(),
+                     [&](const CompiledModel& other) { return other.name == name + "_portable"; });
+    return std::count_if(model->spec->steps.begin(), model->spec->steps.end(),
+                         [&](const CompiledSpec::Step& other) { return other.name == step; });
+  };
+  EXPECT_EQ(count("residual", "add"), 1);
+  EXPECT_EQ(count("skipped", "convolve_and_add"), 1);
+  EXPECT_EQ(count("skipped_linear", "convolve_and_add"), 1);
+  EXPECT_EQ(count("skipped_depthwise", "depthwise_and_add"), 1);
+  EXPECT_GT(count("inverted", "convolve_and_add"), 1);
+  EXPECT_GT(count("pooled", "max_pool"), 1);
+  EXPECT_LT(wick_inverted_portable::method_forward::kArena0Bytes, 45U * 17 * 11) << "its expanded tensor";
 }
 
 TEST_F(Compiled, AnInputMayBeChannelsLast) {
@@ -130,6 +158,25 @@ TEST(Embed, CRunsAModelAndGetsItsOutputInCOrder) {
   const TemporaryFolder folder;
   EXPECT_THAT(invoke({"embed", fixture_path("transformer_portable.pte"), "-o", folder.path(), "--c"}).err,
               HasSubstr("C cannot call it"));
+}
+
+extern "C" const char* load_stream_from_c();
+extern "C" const char* stream_from_c(const float* input, float* output);
+extern "C" const char* reset_stream_from_c();
+
+TEST(Embed, CResetsTheStateOfAStream) {
+  const FixtureCase& first = compiled_fixture("causal_portable").cases[0];
+  const auto difference = [&] {
+    std::vector<float> output(first.outputs[0].numel());
+    const char* error = stream_from_c(first.inputs[0].tensor().elements<float>().data(), output.data());
+    const ValueView outputs[] = {TensorView(output.data(), first.outputs[0].shape())};
+    return error != nullptr ? error : first.difference(outputs);
+  };
+  ASSERT_EQ(load_stream_from_c(), nullptr);
+  EXPECT_EQ(difference(), "");
+  EXPECT_NE(difference(), "");
+  ASSERT_EQ(reset_stream_from_c(), nullptr);
+  EXPECT_EQ(difference(), "");
 }
 
 TEST(Embed, SaysWhyAQuantizedModelIsInterpreted) {

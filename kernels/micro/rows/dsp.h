@@ -131,13 +131,13 @@ struct Dsp : Portable<> {
     }
   }
 
-  static void add(const Sum& shared, const int8_t* first, const int8_t* second, int8_t* out) {
+  static void add(const Sum& shared, int32_t count, const int8_t* first, const int8_t* second, int8_t* out) {
     const Sum sum = shared;
 #pragma GCC unroll 2
-    for (int32_t i = 0; i < sum.period; ++i)
+    for (int32_t i = 0; i < count; ++i)
       out[i] = static_cast<int8_t>(
           saturate((first[i] * sum.first_factor + sum.start + second[i] * sum.second_factor) >> sum.shift));
-    narrow(sum.levels, out, sum.period);
+    narrow(sum.levels, out, count);
   }
 
  private:

@@ -84,10 +84,10 @@ struct Helium : Portable<> {
       vstrbq_s8(best, vmaxq_s8(vldrbq_s8(best), vldrbq_s8(levels)));
   }
 
-  static void add(const Sum& shared, const int8_t* first, const int8_t* second, int8_t* out) {
+  static void add(const Sum& shared, int32_t count, const int8_t* first, const int8_t* second, int8_t* out) {
     const Sum sum = shared;
     const Limits limits(sum.levels);
-    for (int32_t left = sum.period; left > 0; left -= 4, first += 4, second += 4, out += 4) {
+    for (int32_t left = count; left > 0; left -= 4, first += 4, second += 4, out += 4) {
       const int32x4_t total =
           vmlaq_n_s32(vmlaq_n_s32(vdupq_n_s32(sum.start), vldrbq_s32(first), sum.first_factor),
                       vldrbq_s32(second), sum.second_factor);

@@ -93,9 +93,9 @@ struct Portable {
     for (int32_t i = 0; i < count; ++i) best[i] = std::max(best[i], levels[i]);
   }
 
-  static void add(const Sum& shared, const int8_t* first, const int8_t* second, int8_t* out) {
+  static void add(const Sum& shared, int32_t count, const int8_t* first, const int8_t* second, int8_t* out) {
     const Sum sum = shared;  // A copy, which no store can change, stays in registers.
-    for (int32_t i = 0; i < sum.period; ++i) {
+    for (int32_t i = 0; i < count; ++i) {
       const int32_t total = first[i] * sum.first_factor + second[i] * sum.second_factor + sum.start;
       out[i] = static_cast<int8_t>(std::clamp(total >> sum.shift, sum.levels.low, sum.levels.high));
     }

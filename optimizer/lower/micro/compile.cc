@@ -3,7 +3,6 @@
 #include "optimizer/lower/micro/compile.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <unordered_set>
 
@@ -12,6 +11,8 @@
 #include "optimizer/ir/patterns.h"
 #include "optimizer/lower/micro/layers.h"
 #include "optimizer/lower/micro/movement.h"
+#include "optimizer/lower/micro/pairs.h"
+#include "optimizer/lower/micro/save_memory.h"
 #include "runtime/dim_order.h"
 
 namespace wick::opt {
@@ -25,27 +26,25 @@ std::vector<Result> table_of(const Function& function) {
   return table;
 }
 
-micro::Levels levels_of(const Encoding& encoding) {
-  return {encoding.zero_point, encoding.low, encoding.high};
-}
-
 class Compiler {
  public:
   Compiler(const Graph& graph, Diagnostic& diag) : graph_(graph), uses_(graph), steps_(graph), diag_(diag) {}
 
-  Status run(CompiledMethod& method) && {
-    constexpr size_t kMostInputs = 32;
-    WICK_CHECK(diag_, graph_.is_lifted && graph_.inputs.size() <= kMostInputs, Unsupported,
-               "it could not be optimized, or has over {} inputs", kMostInputs);
+  // The last outputs of the graph are the next contents of `states`.
+  Status run(const std::vector<Int8State>& states, Schedule& schedule) && {
+    for (const Int8State& state : states) steps_.add_state(state);
     for (size_t i = 0; i < graph_.inputs.size(); ++i) WICK_TRY_AT(diag_, add_input(i), "input {} ", i);
     for (const Node& node : graph_.nodes) {
       if (done_.count(&node) > 0) continue;
       WICK_TRY_AT(diag_, add(replaced_.count(&node) > 0 ? replaced_.at(&node) : node), "{}: ", node.name());
       WICK_TRY(steps_.check_limits(diag_));
     }
-    for (size_t i = 0; i < graph_.outputs.size(); ++i)
+    for (size_t i = 0; i < graph_.outputs.size() - states.size(); ++i)
       WICK_TRY_AT(diag_, add_output(graph_.outputs[i]), "output {} ", i);
-    return std::move(steps_).finish(method, diag_);
+    for (const Int8State& state : states)
+      WICK_CHECK(diag_, has_levels(Argument::tensor(state.next)), Unsupported,
+                 "its state is set to a constant");
+    return std::move(steps_).finish(schedule, diag_);
   }
 
  private:
@@ -59,10 +58,8 @@ class Compiler {
   Status check_tensor(VarId id) const {
     WICK_CHECK(diag_, id != kNoVar && graph_.vars[id].is_tensor(), Unsupported, "is not a tensor");
     const TensorType& type = graph_.type(id);
-    WICK_CHECK(diag_, !uses_.is_mutable(id), Unsupported, "is state, or is changed in place");
-    WICK_CHECK(diag_,
-               (type.dtype == DType::Int8 || type.dtype == DType::Float32) && !type.dynamic &&
-                   type.rank() <= 4 && type.numel() > 0 && type.numel() <= 1 << 24,
+    WICK_CHECK(diag_, !uses_.is_mutable(id), Unsupported, "is changed in place");
+    WICK_CHECK(diag_, (type.dtype == DType::Int8 || type.dtype == DType::Float32) && fits_steps(type),
                Unsupported,
                "is a {}, and not a static int8 or float32 tensor of at most rank 4 and 2^24 elements",
                type.describe());
@@ -138,8 +135,9 @@ class Compiler {
     if (is_one_of(node, {"wick::integer_avg_pool2d.out", "wick::integer_max_pool2d.out"}))
       return add_pool(graph_, node, steps_, diag_);
     if (node.is("wick::integer_mean.out")) return add_mean(graph_, node, steps_, diag_);
-    const bool is_done =
-        add_sum(node) || add_table(node) || defer_padding(node) || add_movement(graph_, node, steps_);
+    const bool is_sum = node.is("wick::integer_add.out") && has_levels(node.args[2]);
+    const bool is_done = (is_sum && add_sum(graph_, node, steps_)) || add_table(node) ||
+                         defer_padding(node) || add_movement(graph_, node, steps_);
     WICK_CHECK(diag_, is_done, Unsupported, "there is no compiled step for it");
     return Status::Ok;
   }
@@ -161,66 +159,6 @@ class Compiler {
     return true;
   }
 
-  // Gives the step its places, and calls `add(swaps, uses)`. The operands are swapped if the first is the
-  // one that is repeated.
-  template <class Add>
-  bool place_binary(std::array<VarId, 2> operands, VarId out, micro::Binary& step, const Add& add) {
-    const TensorType& type = graph_.type(out);
-    const bool swaps = graph_.type(operands[0]).sizes != type.sizes;
-    if (swaps) std::swap(operands[0], operands[1]);
-    if (graph_.type(operands[0]).sizes != type.sizes) return false;
-    const Placed first = steps_.preferring(operands[0], channels_last_of(type.rank()));
-    // The repeated one has to span the innermost dimensions.
-    const std::vector<int32_t>& sizes = graph_.type(operands[1]).sizes;
-    const size_t missing = type.rank() - sizes.size();
-    DimOrder order;
-    int64_t period = 1;
-    for (const uint8_t dim : first.order) {
-      const int32_t size = dim >= missing ? sizes[dim - missing] : 1;
-      if (period > 1 && size != type.sizes[dim]) return false;
-      period *= size;
-      if (dim >= missing) order.push_back(static_cast<uint8_t>(dim - missing));
-    }
-    const BufferId second = steps_.in_order(operands[1], order);
-    step.count = static_cast<int32_t>(type.numel());
-    step.period = static_cast<int32_t>(period);
-    std::vector<OverlapBuffer::Operand> may_overwrite{{first.buffer, 0}};
-    if (step.period == step.count) may_overwrite.push_back({second, 0});
-    add(swaps, {{step.first, first.buffer},
-                {step.second, second},
-                {step.out, steps_.add_result(out, first.order, may_overwrite)}});
-    return true;
-  }
-
-  // (input, zero_point, other, other_zero_point, scale, other_scale, levels, out)
-  bool add_sum(const Node& node) {
-    if (!node.is("wick::integer_add.out") || !has_levels(node.args[2])) return false;
-    ArgumentReader args(node);
-    std::array<VarId, 2> operands{};
-    std::array<int32_t, 2> zero_points{};
-    for (size_t i = 0; i < 2; ++i)
-      std::tie(operands[i], zero_points[i]) = std::pair{args.tensor(), args.integer()};
-    const double scales[] = {args.real(), args.real()};
-    micro::Sum step{{0, 0, 0, 0, 0, {args.integer(), args.integer(), args.integer()}}, 0, 0, 0, 0};
-    // Each factor and the start's part for the result then have at most 21 bits.
-    int exponent = 0;
-    std::frexp(std::max({scales[0], scales[1], 1.0}), &exponent);
-    step.shift = 21 - exponent;
-    constexpr int kLeastShift = 12;
-    if (args.has_failed() || step.shift < kLeastShift) return false;
-    const auto factor = [&](size_t i) {
-      return static_cast<int32_t>(std::round(std::ldexp(scales[i], step.shift)));
-    };
-    step.start = (2 * step.levels.zero_point + 1) * (1 << (step.shift - 1)) - factor(0) * zero_points[0] -
-                 factor(1) * zero_points[1];
-    return place_binary(operands, node.sole_result(), step,
-                        [&](bool swaps, std::initializer_list<StepList::Use> uses) {
-                          step.first_factor = factor(swaps ? 1 : 0);
-                          step.second_factor = factor(swaps ? 0 : 1);
-                          steps_.add(WICK_MICRO_CALL(add), step, uses);
-                        });
-  }
-
   bool add_table(const Node& node) {
     std::vector<int8_t> table;
     if (node.is("wick::integer_table.out") && graph_.vars[node.args[1].var].is_known()) {
@@ -240,13 +178,17 @@ class Compiler {
     } else {
       return false;
     }
-    const VarId out = node.sole_result();
-    const Placed in = steps_.preferring(node.args[0].var, channels_last_of(graph_.type(out).rank()));
+    look_up(node.args[0].var, table, node.sole_result());
+    return true;
+  }
+
+  void look_up(VarId levels, const std::vector<int8_t>& table, VarId out) {
+    const Placed in = steps_.preferring(levels, channels_last_of(graph_.type(out).rank()));
+    if (table == table_of<int8_t>([](int level) { return level; })) return steps_.alias(out, in);
     const micro::Table step{0, 0, static_cast<int32_t>(graph_.type(out).numel())};
     steps_.add(WICK_MICRO_CALL(look_up), step,
                {{step.in, in.buffer}, {step.out, steps_.add_result(out, in.order, {{in.buffer, 0}})}});
     steps_.append(table);
-    return true;
   }
 
   const Real* real_in(const Argument& argument) const {
@@ -266,6 +208,13 @@ class Compiler {
     }
     const Real* real = real_in(node.args[0]);
     if (real == nullptr) return false;
+    if (const std::optional<Quantized> side = int8_side(&node, Direction::Quantize)) {
+      const auto level = [&](int8_t byte) {
+        return side->level_of(real->by_byte[static_cast<uint8_t>(byte)]);
+      };
+      look_up(real->source.var, table_of<int8_t>(level), out);
+      return true;
+    }
     if (is_one_of(node, {"aten::sigmoid.out", "aten::tanh.out"})) {
       Real curved{real->source, real->by_byte, false};
       for (float& x : curved.by_byte) x = node.is("aten::tanh.out") ? std::tanh(x) : 1 / (1 + std::exp(-x));
@@ -273,26 +222,18 @@ class Compiler {
       return true;
     }
     return real->is_plain &&
-           (node.is("aten::mul.out") ? add_product(node, real->source) : add_softmax(node, real->source));
+           (node.is("aten::mul.out") ? multiply(node, real->source) : add_softmax(node, real->source));
   }
 
-  bool add_product(const Node& node, const Quantized& first) {
+  bool multiply(const Node& node, const Quantized& first) {
     const Real* other = real_in(node.args[1]);
     const Node* quantize = sole_reader(node.sole_result());
     const std::optional<Quantized> result = int8_side(quantize, Direction::Quantize);
-    if (other == nullptr || !other->is_plain || !result) return false;
-    const Quantized& second = other->source;
-    const double scale = double{first.scale} * second.scale / result->scale;
-    micro::Product step{{0, 0, 0, 0, 0, levels_of(*result)},
-                        first.zero_point,
-                        second.zero_point,
-                        scale_of(std::min(scale, 256.0))};
-    return place_binary({first.var, second.var}, result->var, step,
-                        [&](bool swaps, std::initializer_list<StepList::Use> uses) {
-                          if (swaps) std::swap(step.first_zero_point, step.second_zero_point);
-                          steps_.add(WICK_MICRO_CALL(multiply), step, uses);
-                          done_.insert(quantize);
-                        });
+    if (other == nullptr || !other->is_plain || !result ||
+        !add_product(graph_, first, other->source, *result, steps_))
+      return false;
+    done_.insert(quantize);
+    return true;
   }
 
   // (input, dim, half_to_float, out)
@@ -371,7 +312,16 @@ class Compiler {
 }  // namespace
 
 Status compile(const Graph& graph, CompiledMethod& method, Diagnostic& diag) {
-  return Compiler(graph, diag).run(method);
+  constexpr size_t kMostInputs = 32;
+  WICK_CHECK(diag, graph.is_lifted && graph.inputs.size() <= kMostInputs, Unsupported,
+             "it could not be optimized, or has over {} inputs", kMostInputs);
+  Graph stateless = graph;
+  std::vector<Int8State> states;
+  WICK_TRY(separate_state(stateless, states, diag));
+  Schedule schedule;
+  WICK_TRY(Compiler(stateless, diag).run(states, schedule));
+  save_memory(schedule);
+  return lay_out(schedule, method, diag);
 }
 
 Graph declaration_of(const Graph& graph, const CompiledMethod& method) {

@@ -86,7 +86,7 @@ class FilterLayer {
     const BufferId result =
         parts == 1 ? steps_.add_result(out, order, {{in, lead_of(window)}}) : steps_.add_result(out, order);
     for (int32_t part = 0; part < parts; ++part) {
-      micro::Filter step{window, 0, -1};
+      micro::Filter step{window, 0, INT32_MIN, 0};
       step.in.at = part * (step.in.channels /= parts);
       step.out.at = part * (step.out.channels /= parts);
       is_depthwise ? add_depthwise(step, in, result) : add_group(step, in, result);
@@ -157,7 +157,7 @@ class FilterLayer {
                          (step.out.width - 1) * step.x.stride >= step.in.width;
     const BufferId patch = steps_.add_buffer(gathers ? step.terms : 0);
     const BufferId patches = steps_.add_buffer(widens ? int64_t{2} * micro::kPatches * step.terms : 0);
-    step.patches = widens ? 0 : INT32_MIN;
+    if (widens) step.patches = 0;
     using Call = CompiledCall<micro::StepFunction>;
     steps_.add(has_large_scale() ? Call WICK_MICRO_CALL(convolve_any_scale) : Call WICK_MICRO_CALL(convolve),
                step, {{step.in.at, in}, {step.out.at, out}, {step.scratch, patch}, {step.patches, patches}});
@@ -299,7 +299,7 @@ Status add_pool(const Graph& graph, const Node& node, StepList& steps, Diagnosti
     return micro::Images{0, sizes[channels + 1], sizes[channels + 2], sizes[channels], sizes[channels]};
   };
   micro::Average step{window_between(images(input), images(out), has_batch ? graph.type(input).sizes[0] : 1),
-                      0, 0, 0};
+                      0, -1, -1};
   if (!is_max) step.in_zero_point = args.integer();
   const Argument& taps = args.list();
   read_axes(taps, 4, &micro::Axis::taps, step);
@@ -311,8 +311,8 @@ Status add_pool(const Graph& graph, const Node& node, StepList& steps, Diagnosti
   const DimOrder order = has_batch ? channels_last_of(4) : DimOrder{1, 2, 0};
   if (!is_max) {
     if (args.integer() != 0) {
-      step.padded_height = step.in.height + step.y.pad_before;
-      step.padded_width = step.in.width + step.x.pad_before;
+      step.pad_below = step.y.pad_before;
+      step.pad_right = step.x.pad_before;
     }
     step.scale = scale_of(args.real());
     step.levels = read_levels(args);
@@ -348,7 +348,7 @@ Status add_mean(const Graph& graph, const Node& node, StepList& steps, Diagnosti
   const int32_t inner = is_of_channels ? type.sizes[1] : product(dims.back() + 1, rank);
   micro::Average step{window_between({0, 1, length, inner, inner}, {0, 1, 1, inner, inner},
                                      product(0, rank) / length / inner),
-                      0, 0, 0};
+                      0, -1, -1};
   step.x.taps = length;
   step.in_zero_point = zero_point;
   args.integer();

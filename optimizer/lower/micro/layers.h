@@ -6,6 +6,9 @@
 namespace wick::opt {
 
 micro::Scale scale_of(double real);
+inline micro::Levels levels_of(const Encoding& encoding) {
+  return {encoding.zero_point, encoding.low, encoding.high};
+}
 
 /// Dimension 1 is the innermost.
 DimOrder channels_last_of(size_t rank);

@@ -5,6 +5,13 @@
 
 namespace wick::opt {
 
+inline constexpr uint64_t kMostElements = 1 << 24;
+
+/// Whether the steps can hold a tensor of this shape.
+inline bool fits_steps(const TensorType& type) {
+  return !type.dynamic && type.rank() <= 4 && type.numel() > 0 && type.numel() <= kMostElements;
+}
+
 /// A view, a copy or a permutation, which needs no step of its own.
 bool rearranges(const Graph& graph, const Node& node);
 

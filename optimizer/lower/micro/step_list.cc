@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "optimizer/lower/micro/write_backs.h"
 #include "runtime/dim_order.h"
 
 namespace wick::opt {
@@ -29,11 +30,6 @@ micro::Copy copy_of(const std::vector<int32_t>& sizes, const std::vector<int32_t
   return copy;
 }
 
-BufferId StepList::add_buffer(int64_t bytes, std::vector<OverlapBuffer::Operand> may_overwrite) {
-  buffers_.push_back({bytes, {}, std::move(may_overwrite)});
-  return buffers_.size() - 1;
-}
-
 BufferId StepList::add_result(VarId id, DimOrder order, std::vector<OverlapBuffer::Operand> may_overwrite) {
   const BufferId buffer =
       add_buffer(static_cast<int64_t>(graph_.type(id).nbytes()), std::move(may_overwrite));
@@ -47,27 +43,43 @@ void StepList::rename(VarId from, VarId to) {
   waiting_.erase(from);
 }
 
-// Its dimensions stay as they are, as the caller's strides go by those.
-void StepList::store_input(VarId id, const DimOrder& order) {
-  const auto [index, encoding] = waiting_.at(id);
+void StepList::add_reset(const Int8State& state, const Placed& placed) {
+  const std::vector<int8_t>& first = state.first;
+  const micro::Fill fill{0, static_cast<int32_t>(first.size()), first[0]};
+  Step& step =
+      schedule_.resets.emplace_back(Step{WICK_MICRO_CALL(fill), {fill, {{fill.out, placed.buffer}}}, ""});
+  if (std::count(first.begin(), first.end(), first[0]) == fill.count) return;
+  std::vector<int8_t> levels(first.size());
+  copy_reordered(graph_.type(state.var).shape(), 1, first.data(), kCOrder, levels.data(),
+                 placed.order.data());
+  step.call = WICK_MICRO_CALL(restore);
+  append_bytes(levels.data(), levels.size(), step);
+}
+
+void StepList::store(VarId id, const DimOrder& order) {
+  const auto [index, encoding, state] = waiting_.at(id);
   waiting_.erase(id);
   const TensorType& type = graph_.type(id);
+  const Placed& placed = placed_[id] = {add_buffer(static_cast<int64_t>(type.numel())), order};
+  if (state != nullptr) return add_reset(*state, placed);
+
+  // An input's dimensions stay as they are, as the caller's strides go by those.
   micro::Quantize step{{0, 0, {1, 1, 1, 1}, {}, {}}, 0, {}};
   const std::vector<int32_t> strides = strides_of(type.sizes, order);
   std::copy_backward(type.sizes.begin(), type.sizes.end(), std::end(step.sizes));
   std::copy_backward(strides.begin(), strides.end(), std::end(step.out_strides));
-  inputs_[index] = WICK_MICRO_CALL(store_levels);
+  InputStep& input = schedule_.inputs[index];
+  input.call = WICK_MICRO_CALL(store_levels);
   if (encoding) {
     step.factor = 1 / encoding->scale;
     step.levels = {encoding->zero_point, encoding->low, encoding->high};
-    inputs_[index] = WICK_MICRO_CALL(quantize_floats);
+    input.call = WICK_MICRO_CALL(quantize_floats);
   }
-  placed_[id] = {add_buffer(static_cast<int64_t>(type.numel())), order};
-  inputs_[index].offset = write(step, {{step.out, placed_[id].buffer}}, 0);
+  input.constants = {step, {{step.out, placed.buffer}}};
 }
 
 Placed StepList::preferring(VarId id, const DimOrder& order) {
-  if (waiting_.count(id) > 0) store_input(id, order);
+  if (waiting_.count(id) > 0) store(id, order);
   return placed_.at(id);
 }
 
@@ -82,52 +94,47 @@ BufferId StepList::in_order(VarId id, const DimOrder& order) {
   return to;
 }
 
-void StepList::append_bytes(const void* bytes, size_t count) {
-  const size_t start = method_.constants.size();
-  method_.constants.resize(start + (count + 3) / 4 * 4);
-  std::memcpy(method_.constants.data() + start, bytes, count);
+void StepList::append_bytes(const void* bytes, size_t count, Step& step) {
+  std::vector<uint8_t>& arrays = *step.constants.arrays;
+  const size_t start = arrays.size();
+  arrays.resize(start + (count + 3) / 4 * 4);
+  std::memcpy(arrays.data() + start, bytes, count);
+  array_bytes_ += count;
+}
+
+// For what has to outlast the old contents of the state.
+BufferId StepList::apart_from_state(BufferId buffer) {
+  const auto is_its_reset = [&](const Step& reset) { return reset.constants.buffers()[0] == buffer; };
+  if (std::none_of(schedule_.resets.begin(), schedule_.resets.end(), is_its_reset)) return buffer;
+  const BufferId copy = add_buffer(schedule_.buffers[buffer].bytes);
+  schedule_.steps.push_back(whole_copy(schedule_, buffer, copy, layer_));
+  return copy;
 }
 
 Status StepList::check_limits(Diagnostic& diag) const {
   // Planning takes quadratic time.
   constexpr size_t kMostBuffers = 4096;
-  WICK_CHECK(diag, buffers_.size() <= kMostBuffers, Unsupported, "it has {} tensors, and the limit is {}",
-             buffers_.size(), kMostBuffers);
-  WICK_CHECK(diag, method_.constants.size() <= kMostConstantBytes, Unsupported,
-             "its packed weights take over {} bytes", kMostConstantBytes);
+  const size_t count = std::max(schedule_.buffers.size(), schedule_.steps.size()) + waiting_.size();
+  WICK_CHECK(diag, count <= kMostBuffers, Unsupported, "it has {} tensors or steps, and the limit is {}",
+             count, kMostBuffers);
+  WICK_CHECK(diag, array_bytes_ <= kMostConstantBytes, Unsupported, "its packed weights take over {} bytes",
+             kMostConstantBytes);
   return Status::Ok;
 }
 
-Status StepList::finish(CompiledMethod& method, Diagnostic& diag) && {
+Status StepList::finish(Schedule& schedule, Diagnostic& diag) && {
+  start_layer("its state");
+  std::vector<WriteBack> write_backs;
+  for (const Int8State* state : states_) {
+    const Placed own = preferring(state->var, c_order(graph_.type(state->var).rank()));
+    const BufferId next = in_order(state->next, own.order);
+    if (next != own.buffer) write_backs.push_back({own.buffer, apart_from_state(next)});
+  }
   while (!waiting_.empty())
-    store_input(waiting_.begin()->first, c_order(graph_.type(waiting_.begin()->first).rank()));
+    store(waiting_.begin()->first, c_order(graph_.type(waiting_.begin()->first).rank()));
   WICK_TRY(check_limits(diag));
-  for (const BufferId buffer : outputs_)
-    buffers_[buffer].life.include(static_cast<uint32_t>(layers_.size() + 1));
-  const std::vector<int64_t> offsets = plan_with_overlaps(buffers_);
-  int64_t end = 0;
-  std::vector<int64_t> in_use(layers_.size() + 2);
-  for (BufferId id = 0; id < buffers_.size(); ++id) {
-    end = std::max(end, offsets[id] + buffers_[id].bytes);
-    for (uint32_t time = buffers_[id].life.first; time <= buffers_[id].life.last; ++time)
-      in_use[time] += buffers_[id].bytes;
-  }
-  constexpr int64_t kLargestArena = 1 << 28;
-  WICK_CHECK(diag, end <= kLargestArena, Unsupported, "its tensors take {} bytes, and the limit is {}", end,
-             kLargestArena);
-  for (const auto& [position, buffer] : places_) {
-    int32_t place = 0;
-    std::memcpy(&place, &method_.constants[position], sizeof(place));
-    place += static_cast<int32_t>(offsets[buffer]);
-    std::memcpy(&method_.constants[position], &place, sizeof(place));
-  }
-  method = std::move(method_);
-  method.inputs = std::move(inputs_);
-  for (const BufferId buffer : outputs_) method.outputs.push_back(static_cast<uint32_t>(offsets[buffer]));
-  method.arena_bytes = static_cast<uint32_t>(end + micro::kOverread);
-  if (!layers_.empty())
-    method.fullest_layer = layers_[static_cast<size_t>(
-        std::max_element(in_use.begin() + 1, in_use.end() - 1) - in_use.begin() - 1)];
+  add_write_backs(write_backs, schedule_);
+  schedule = std::move(schedule_);
   return Status::Ok;
 }
 
