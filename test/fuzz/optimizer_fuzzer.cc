@@ -1,10 +1,13 @@
 // Optimizes any program, saves it, and loads and runs the result. The optimizer may refuse only what does
 // not run as it is, and what does must still run and give outputs of the same types and elements.
+// Whatever it can compile for firmware is run too.
+#include <algorithm>
 #include <cstdlib>
 
 #include <wick/module.h>
 
 #include "optimizer/emit/writer.h"
+#include "optimizer/lower/micro/compile.h"
 #include "optimizer/optimizer.h"
 #include "test/fuzz/optimizer/elements.h"
 #include "test/fuzz/seeds/optimizer_seeds.h"
@@ -35,6 +38,27 @@ std::vector<uint8_t> save(const Program& source, const opt::Graph& graph) {
   return file;
 }
 
+// The steps check nothing as they run, so the compiler must keep them within their constants and their arena.
+void compile_and_run(const opt::Graph& graph, Diagnostic& diag) {
+  opt::CompiledMethod method;
+  if (graph.arena_bytes() > kMaxBytes || explained(opt::compile(graph, method, diag), diag) != Status::Ok)
+    return;
+  Blocks blocks;
+  uint8_t* arena = blocks.zeros(method.arena_bytes).data();
+  uint8_t* constants = blocks.zeros(method.constants.size()).data();
+  std::copy(method.constants.begin(), method.constants.end(), constants);
+  for (const auto& step : method.resets) step.function(constants + step.offset, arena);
+  const float element = 0.5F;
+  const int32_t same_everywhere[4] = {};
+  for (const auto& input : method.inputs)
+    input.function(constants + input.offset, &element, same_everywhere, arena);
+  for (const auto& step : method.steps) step.function(constants + step.offset, arena);
+  for (size_t i = 0; i < method.outputs.size(); ++i) {
+    require(method.outputs[i] + graph.type(graph.outputs[i].var).nbytes() <= method.arena_bytes,
+            "a compiled output lies in the arena");
+  }
+}
+
 opt::Target some_target(Dice& dice) {
   if (dice.one_in(4)) return opt::Target::executorch(/*has_xnnpack=*/!dice.one_in(4));
   if (dice.one_in(4)) return opt::Target::firmware();
@@ -60,6 +84,8 @@ void optimize_and_save(Bytes exported, const Program& program, MethodInfo method
   const bool is_excused = is_a_limit(status) || (!options.target.has_wick && status == Status::Unsupported);
   require(status == Status::Ok || as_is == nullptr || is_excused, "what runs can be optimized", message);
   if (status != Status::Ok) return;
+
+  if (!options.target.is_host && options.target.has_wick) compile_and_run(optimized.graph, diag);
 
   const std::vector<uint8_t> file = save(program, optimized.graph);
   Program saved;

@@ -1,5 +1,6 @@
 #include "test/fuzz/seeds/optimizer_seeds.h"
 
+#include <algorithm>
 #include <fstream>
 
 #include "test/optimizer/random_net.h"
@@ -8,14 +9,26 @@
 
 namespace wick::fuzz {
 
+namespace {
+
+std::string file_name_of(std::string name) {
+  std::replace(name.begin(), name.end(), '/', '_');
+  return name;
+}
+
+}  // namespace
+
 void write_optimizer_seeds(const std::string& folder) {
   const auto write = [&](const std::string& name, const test::File& file) {
     std::ofstream stream(folder + "/" + name + ".pte", std::ios::binary);
     stream.exceptions(std::ios::failbit | std::ios::badbit);
     stream.write(reinterpret_cast<const char*>(file.data()), static_cast<std::streamsize>(file.size()));
   };
-  for (const test::Fixture& fixture : test::all_fixtures())
-    write(fixture.name.substr(fixture.name.rfind('/') + 1), test::read_file(fixture.path));
+  // The second have what firmware compiles, and the operators of ExecuTorch's Cortex-M backend.
+  for (const auto* fixtures : {&test::all_fixtures(), &test::compiled_fixtures()}) {
+    for (const test::Fixture& fixture : *fixtures)
+      write(file_name_of(fixture.name), test::read_file(fixture.path));
+  }
   // Short ones are quick, and a mutation is more likely to meet what matters in them.
   constexpr size_t kMaxBytes = 4096;
   for (uint32_t seed = 0; seed < 200; ++seed) {
