@@ -10,6 +10,7 @@ is_present() {
     clang++*) "$1" -x c++ -fsanitize=address -o /dev/null - <<<'int main() {}' ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     arm-none-eabi-g++) [[ $("$1" -print-file-name=libc.a) == /* ]] && "$1" -E -x c++ - <<<'#include <cstdint>' ;;
+    riscv64-unknown-elf-g++) "$1" --specs=picolibc.specs -E -x c - <<<'#include <string.h>' && ls /usr/include/newlib/c++ ;;
     armhf-sysroot) ls /usr/arm-linux-gnueabihf/lib/libc.so /usr/lib/gcc-cross/arm-linux-gnueabihf/*/libgcc.a ;;
     *) command -v "$1" ;;
   esac >/dev/null 2>&1
@@ -22,6 +23,8 @@ packages_of() {
     ninja) echo ninja-build ;;
     cmake) echo cmake make ca-certificates ;;
     arm-none-eabi-g++) echo gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev ;;
+    riscv64-unknown-elf-g++) echo gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf libstdc++-arm-none-eabi-dev ;;
+    qemu-system-riscv32) echo qemu-system-misc ;;
     aarch64-linux-gnu-g++) echo g++-aarch64-linux-gnu ;;
     armhf-sysroot) echo libc6-dev-armhf-cross libgcc-12-dev-armhf-cross ;;
     qemu-aarch64 | qemu-arm | qemu-x86_64) echo qemu-user ;;

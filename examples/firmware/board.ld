@@ -1,17 +1,11 @@
-/* The memory of a mid-range Cortex-M4, at the addresses where the mps2-an386 board has some. */
-MEMORY {
-  FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 1024K
-  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 256K
-}
-
+/* It follows the file with the core's MEMORY. */
 ENTRY(reset)
 
 SECTIONS {
   .text : {
-    LONG(stack_end)
-    KEEP(*(.handlers))
+    KEEP(*(.start))
     *(.text*)
-    *(.rodata*)
+    *(.rodata* .srodata*)
   } > FLASH
   .ARM.exidx : { *(.ARM.exidx*) } > FLASH
 
@@ -23,13 +17,13 @@ SECTIONS {
   } > RAM
   .data : ALIGN(4) {
     data_start = .;
-    *(.data*)
+    *(.data* .sdata*)
     data_end = .;
   } > RAM AT > FLASH
   data_in_flash = LOADADDR(.data);
   .bss (NOLOAD) : {
     bss_start = .;
-    *(.bss* COMMON)
+    *(.bss* .sbss* COMMON)
     bss_end = .;
   } > RAM
 }
