@@ -42,7 +42,8 @@ SETTINGS = """#pragma once
 
 def core_sources() -> tuple[list[Path], list[Path]]:
     """As the build has them: the sources, and the folders of their headers."""
-    sources, folders = [], {}
+    sources = []
+    folders: dict[Path, None] = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         if CORE.search(entry["command"]):
             sources.append(Path(entry["file"]))

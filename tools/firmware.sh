@@ -73,7 +73,8 @@ compile=(arm-none-eabi-g++ -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-s
 board=examples/firmware
 for part in board cortex-m; do "${compile[@]}" -I. -c $board/$part.cc -o $build/$part.o; done
 mapfile -t sources < <(find $build/wick/src -name '*.cpp')
-"${compile[@]}" -I$build/wick/src -include test/firmware/arduino/Arduino.h -x c++ -c $board/Digits/Digits.ino -o $build/sketch.o
+"${compile[@]}" -I$build/wick/src -iquote $board -include test/firmware/arduino/Arduino.h \
+  -x c++ -c $board/Digits/Digits.ino -o $build/sketch.o
 "${compile[@]}" -I$build/wick/src "${sources[@]}" $build/*.o -nostdlib -T$board/cortex-m.ld -T$board/board.ld \
   -Wl,--gc-sections -lm -lc_nano -lgcc -o $build/digits.elf
 if ! run digits || ! grep -qx 'This is a 2' $build/digits.log; then fail "$build/digits.elf failed"; fi

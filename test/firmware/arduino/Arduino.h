@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "../../../examples/firmware/board.h"
+#include "board.h"
 
 // NOLINTBEGIN: the names are Arduino's.
 void setup();
