@@ -66,7 +66,6 @@ core-check:
 	tools/core_size.sh
 
 firmware: build
-	@tools/need.sh arm-none-eabi-g++ qemu-system-arm
 	tools/firmware.sh
 
 asan: sanitizer-tools

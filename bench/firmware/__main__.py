@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from bench.compare.accuracy import distance, quantized_tolerance
 from bench.firmware.models import MODELS, build
-from executorch.exir import to_edge
-from executorch.exir.passes.quantize_io_pass import QuantizeInputs, QuantizeOutputs
 
+import wick
 from wick_tools.files import PROJECT_ROOT
 from wick_tools.quantize import quantize
 
@@ -34,15 +33,13 @@ def export(name: str) -> None:
     model, shape = build(name), MODELS[name][1]
     sample = torch.from_numpy(input_levels(math.prod(shape))).reshape(shape) / 128
     quantized = quantize(model, [(sample,)])
-    edge = to_edge(torch.export.export(quantized, (sample,)))
-    edge.transform([QuantizeInputs(edge, [0]), QuantizeOutputs(edge, [0])])
     nodes = [node for node in quantized.graph.nodes if "dequantize_per_tensor" in str(node.target)]
     (scale, zero_point), (out_scale, out_zero_point) = nodes[0].args[1:3], nodes[-1].args[1:3]
     floats = (sample * 128 - zero_point) * scale
     wanted = quantized(floats).numpy().ravel()
     limit = quantized_tolerance(distance(wanted, model(floats).numpy().ravel()))
     np.savez(FOLDER / name, wanted=wanted, limit=limit, scale=out_scale, zero_point=out_zero_point)
-    (FOLDER / f"{name}.pte").write_bytes(edge.to_executorch().buffer)
+    wick.export(model, sample, FOLDER / f"{name}.pte", quantize="int8", calibration=[sample], int8_io=True)
 
 
 def output_of(*words: str | Path) -> str:

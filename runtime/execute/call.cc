@@ -29,7 +29,7 @@ bool has_only_empty_results(const Op& op, const Args& args) {
 Status check_storage_of(const Tensor& tensor, size_t argument, bool is_written, Diagnostic& diag) {
   WICK_CHECK(diag, tensor.numel() <= tensor.storage().bytes / tensor.element_bytes(), InvalidArgument,
              "argument {} has shape {}, but only {} bytes of storage.\n"
-             "If it is an unplanned output, give it enough with set_output_buffer().",
+             "If it is an output, give it a larger buffer. A Method takes one by set_output_buffer().",
              argument, tensor.shape(), tensor.storage().bytes);
   WICK_CHECK(diag, !is_written || !tensor.storage().read_only, InvalidProgram,
              "it writes to argument {}, which is a constant or an input that is read in place.\n"

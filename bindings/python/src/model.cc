@@ -3,35 +3,16 @@
 #include <new>
 #include <vector>
 
+#include "api/limit_names.h"
 #include "bindings/python/src/interrupt.h"
 #include "bindings/python/src/values.h"
 
 namespace wick::python {
 namespace {
 
-constexpr struct NamedLimit {
-  const char* name;
-  uint64_t Limits::*member;
-} kLimits[] = {
-    {"methods", &Limits::methods},
-    {"values", &Limits::values},
-    {"instructions", &Limits::instructions},
-    {"operators", &Limits::operators},
-    {"delegates", &Limits::delegates},
-    {"list_items", &Limits::list_items},
-    {"list_length", &Limits::list_length},
-    {"rank", &Limits::rank},
-    {"arena_bytes", &Limits::arena_bytes},
-    {"scratch_bytes", &Limits::scratch_bytes},
-    {"delegate_bytes", &Limits::delegate_bytes},
-    {"optimizer_bytes", &Limits::optimizer_bytes},
-    {"run_instructions", &Limits::run_instructions},
-};
-static_assert(std::size(kLimits) * sizeof(uint64_t) == sizeof(Limits), "a limit has no row");
-
 nb::dict default_limits() {
   nb::dict limits;
-  for (const NamedLimit& limit : kLimits) limits[limit.name] = Limits().*limit.member;
+  for (const NamedLimit& limit : kNamedLimits) limits[limit.name] = Limits().*limit.member;
   return limits;
 }
 
@@ -44,7 +25,7 @@ HeldModel load(const nb::bytes& source, bool is_path, const nb::tuple& data_path
     options.data_buffers.push_back(bytes_of(nb::cast<nb::bytes>(data)));
   options.optimize = optimize;
   options.memory_limit = memory_limit;
-  for (const NamedLimit& limit : kLimits)
+  for (const NamedLimit& limit : kNamedLimits)
     options.limits.*limit.member = nb::cast<uint64_t>(limits[limit.name]);
 
   const std::string path(is_path ? view_of(source) : "");

@@ -1,13 +1,15 @@
 /* The C API of wick::text: chat with a language model, and transcribe speech. The rules of <wick/wick.h> hold
  * here too, and the C++ headers in <wick/text/> say more about each function.
  *
- * Threads: a tokenizer may be used from any thread at any time. A conversation or a transcriber takes one
- * call at a time, and refuses one that overlaps another. The functions that cancel or free are safe at any
- * time. Lifetime: a conversation or a transcriber goes on working after its model and tokenizer have been
- * freed. Text is UTF-8. That of users and models may contain zeros, so it comes with its length in bytes.
- * What wick gives back also ends with a zero, which the length does not count. Options may be null. Otherwise
- * start from zeros, which give the defaults, and set `size` to the struct's size. A function that makes a
- * handle sets it to null if it fails.
+ * - Threads: a tokenizer may be used from any thread at any time. A conversation or a transcriber takes one
+ *   call at a time, and refuses one that overlaps another. The functions that cancel or free are safe at any
+ *   time.
+ * - Lifetime: a conversation or a transcriber goes on working after its model and tokenizer have been freed.
+ * - Text is UTF-8. That of users and models may contain zeros, so it comes with its length in bytes. What
+ *   wick gives back also ends with a zero, which the length does not count.
+ * - Options may be null. Otherwise start from zeros, which give the defaults, and set `size` to the struct's
+ *   size.
+ * - A function that makes a handle sets it to null if it fails.
  */
 #pragma once
 
