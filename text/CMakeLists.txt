@@ -11,8 +11,8 @@ wick_library(wick_text SOURCES ${sources}
 # Failures are thrown inside the library, though none leaves it.
 target_compile_options(wick_text PRIVATE -fexceptions)
 # The time goes to the model, so all but sampling is compiled to be small.
-target_compile_options(wick_text PRIVATE $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${WICK_SANITIZE}>>>:-Os>)
 if(NOT WICK_SANITIZE)
+  target_compile_options(wick_text PRIVATE $<$<CONFIG:Release>:-Os>)
   set_source_files_properties(chat/sampler.cc chat/guesser.cc support/json.cc tokenizer/bpe.cc speech/log_mel.cc
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()
