@@ -101,8 +101,8 @@ class WICK_API Method {
 
   Status execute(Diagnostic& diag);
 
-  /// Gives state, such as a cache, its first contents again: those that the file stores, or else zeros. Inputs
-  /// have to be set after this, and outputs are lost.
+  /// Gives state, such as a cache, its first contents again: those that the file stores, or else zeros.
+  /// Inputs have to be set after this, and outputs are lost.
   Status reset_state(Diagnostic& diag);
 
   /// A result of the last run, in the model's dim order. None if that run failed, or there is no such
