@@ -79,7 +79,8 @@ if(TARGET wick_text)
   wick_install(wick_text_archive text static)
   wick_install(wick_text_shared text shared)
   wick_install_pkg_config(wick-text "-L\${libdir} -lwick_text -lwick" "${flags}")
-  wick_install_pkg_config(wick-text-static "\${libdir}/libwick_text.a \${libdir}/libwick.a ${flags}" "")
+  # pkgconf loses the escapes of two paths in a row, so a flag stands between them.
+  wick_install_pkg_config(wick-text-static "\${libdir}/libwick_text.a -L\${libdir} \${libdir}/libwick.a ${flags}" "")
 endif()
 
 if(WICK_BUILD_TOOLS)

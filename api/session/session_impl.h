@@ -15,7 +15,8 @@
 
 namespace wick {
 
-class Session::Impl {
+// It would otherwise be exported with its Session.
+class __attribute__((visibility("hidden"))) Session::Impl {
  public:
   explicit Impl(std::shared_ptr<SharedModel> model)
       : model_(std::move(model)), shared_state_(model_->files, model_->shared_state) {}

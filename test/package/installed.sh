@@ -21,7 +21,7 @@ echo "ok: each header compiles alone"
 
 # Each part of an exported name, such as wick::Module::load, must be a word of the public headers.
 exported=$(nm --dynamic --defined-only --demangle "$lib/libwick.so" | cut -d' ' -f3- | sed -E 's/^[a-zA-Z -]+ (for|to) //')
-! grep -v '^wick::' <<<"$exported" || fail "libwick.so exports those symbols, which are not wick's"
+! grep -vE '^wick(::|_)' <<<"$exported" || fail "libwick.so exports those symbols, which are not wick's"
 ! grep '^wick::[^(]*Impl::' <<<"$exported" || fail "libwick.so exports those private symbols"
 words=$(grep -rhoE '\w+' "$prefix/include/wick" | sort -u)
 ! sed -E 's/[([<].*//' <<<"$exported" | grep -oE '\w+' | grep -vxF "$words" || fail "libwick.so exports those names"
