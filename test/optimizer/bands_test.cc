@@ -154,8 +154,8 @@ TEST(Joins, KeepAPartFromBeforeALoopForEveryTurn) {
 TEST(Joins, LetLayersWriteIntoTheirPlaceInACat) {
   Net net;
   const VarId x = net.input({1, 1, 64, 64});
-  std::vector<Argument> parts;
-  for (int i = 0; i < 3; ++i) parts.push_back(tensor(net.convolution(x, net.weights({4, 1, 3, 3}), 1, 1)));
+  std::vector<Argument> parts(3);
+  for (Argument& part : parts) part = tensor(net.convolution(x, net.weights({4, 1, 3, 3}), 1, 1));
   net.output(net.apply("aten::cat.out", {Argument::list(Kind::TensorList, parts), integer(1)}));
   opt::Options options = portable();
   options.target.band_bytes = 1 << 20;
