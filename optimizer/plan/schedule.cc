@@ -44,7 +44,10 @@ class Scheduler {
 
   Status run() {
     const uint64_t largest = largest_static_result(graph_);
-    uint64_t band = std::max(options_.target.band_bytes, largest / kMostBandsOfATensor);
+    // A band of a very wide image has few lines, which threads share badly. So a large tensor gets larger
+    // ones.
+    const uint64_t usual = options_.target.band_bytes;
+    uint64_t band = std::max(std::clamp(largest / 32, usual, 3 * usual), largest / kMostBandsOfATensor);
     best_ = {graph_};
     WICK_TRY(best_.plan(workshop_));
     if (best_.graph.arena_bytes() >= band || !fits()) WICK_TRY(try_branches());
