@@ -1,6 +1,6 @@
 """Prints how much longer a run takes from Python than from C++, on tiny models.
 
-Each figure is the least of 50 timings of this thread's CPU time. It fails if an overhead is above the goal.
+Each figure is the least of 250 timings of this thread's CPU time. It fails if an overhead is above the goal.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import wick
 ROOT = Path(__file__).resolve().parents[1]
 GOAL_US = 5
 TIMINGS = 50
+TURNS = 5
 # What is timed, the fixture, and the call on its inputs `a`, `b` and so on, or on the torch tensor `t`.
 CALLS = [
     ("one array", "mlp_portable.pte", "model(a)"),
@@ -53,8 +54,12 @@ def main() -> int:
     worst = 0.0
     for label, fixture, call in CALLS:
         path = ROOT / "test/fixtures" / fixture
-        native = float(subprocess.check_output([args.native, path, "forward", str(args.runs)]))
-        python = python_us(path, call, args.runs)
+        command = [args.native, path, "forward", str(args.runs)]
+        # They take turns, as a shared machine can be slow for seconds.
+        turns = [
+            (float(subprocess.check_output(command)), python_us(path, call, args.runs)) for _ in range(TURNS)
+        ]
+        native, python = map(min, zip(*turns, strict=True))
         print(f"| {label.capitalize()} | {native:.2f} | {python:.2f} | {python - native:.2f} |")
         worst = max(worst, python - native)
     if worst > GOAL_US:
