@@ -82,21 +82,19 @@ Movable::Movable(const Method& method, const std::vector<uint32_t>& tensors) : m
 }
 
 Status Movable::move_to(const Storage& storage, Diagnostic& diag) {
-  for (const Home& home : homes_) {
-    const uint32_t version = home.tensor->version();
-    home.tensor->set_storage(storage);
-    is_settled_ &= home.tensor->version() == version;
-  }
+  for (const Home& home : homes_) place(*home.tensor, storage);
   return prepare_calls(diag);
 }
 
 Status Movable::move_home(Diagnostic& diag) {
-  for (const Home& home : homes_) {
-    const uint32_t version = home.tensor->version();
-    home.tensor->set_storage(home.storage);
-    is_settled_ &= home.tensor->version() == version;
-  }
+  for (const Home& home : homes_) place(*home.tensor, home.storage);
   return prepare_calls(diag);
+}
+
+void Movable::place(Tensor& tensor, const Storage& storage) {
+  const uint32_t version = tensor.version();
+  tensor.set_storage(storage);
+  is_settled_ &= tensor.version() == version;
 }
 
 Status Movable::prepare_calls(Diagnostic& diag) {

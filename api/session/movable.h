@@ -31,6 +31,7 @@ class Movable {
     Storage storage;
   };
 
+  void place(Tensor& tensor, const Storage& storage);
   Status prepare_calls(Diagnostic& diag);
 
   const Method* method_ = nullptr;

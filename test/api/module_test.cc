@@ -11,6 +11,7 @@
 
 #include "test/support/allocations.h"
 #include "test/support/fixtures.h"
+#include "test/support/must.h"
 #include "test/support/program_builder.h"
 
 namespace wick::test {
@@ -18,12 +19,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-template <class T>
-T must(Result<T> result) {
-  if (!result) throw std::runtime_error(result.error().message());
-  return *std::move(result);
-}
 
 ModuleOptions options_of(bool optimize, size_t threads) {
   ModuleOptions options;

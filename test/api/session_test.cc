@@ -9,18 +9,13 @@
 #include "test/support/allocations.h"
 #include "test/support/files.h"
 #include "test/support/fixtures.h"
+#include "test/support/must.h"
 
 namespace wick::test {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-template <class T>
-T must(Result<T> result) {
-  if (!result) throw std::runtime_error(result.error().message());
-  return *std::move(result);
-}
 
 std::vector<std::string> list(const Names* names) {
   std::vector<std::string> all(names->size());
