@@ -53,7 +53,6 @@ class ReservedMemory {
 
   /// All of it, which may be more than was asked for.
   Span<uint8_t> bytes() const { return mapping_.bytes(); }
-  bool contains(const void* address) const { return mapping_.contains(address); }
 
  private:
   Mapping mapping_;

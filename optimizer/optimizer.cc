@@ -8,10 +8,10 @@
 #include "optimizer/import/payloads/cpu_graphs.h"
 #include "optimizer/import/payloads/lift_payloads.h"
 #include "optimizer/import/selection_bounds.h"
+#include "optimizer/ir/joins.h"
 #include "optimizer/ir/verifier.h"
 #include "optimizer/lower/executorch_support.h"
 #include "optimizer/plan/footprint.h"
-#include "optimizer/plan/schedule.h"
 #include "runtime/load/value_loader.h"
 
 namespace wick::opt {
@@ -20,7 +20,7 @@ namespace {
 constexpr char kPlanMemory[] = "plan_memory";
 
 Status transform(Graph& graph, const Verifier& verifier, Span<const Pass> passes, Workshop& workshop,
-                 uint64_t& lower_bound) {
+                 ArenaSizes& arenas) {
   const Options& options = workshop.options();
   Diagnostic& diag = diagnostic_of(workshop);
   const auto announce = [&](const char* pass, size_t done) {
@@ -33,7 +33,7 @@ Status transform(Graph& graph, const Verifier& verifier, Span<const Pass> passes
       WICK_TRY(verifier.check(graph, passes[i].name, diag));
   }
   announce(kPlanMemory, passes.size());
-  WICK_TRY(schedule(graph, verifier, workshop, lower_bound));
+  WICK_TRY(schedule(graph, verifier, workshop, arenas));
   return check_plan(graph, kPlanMemory, diag);
 }
 
@@ -54,6 +54,11 @@ Status improve(const Program& program, Span<const Pass> passes, Workshop& worksh
   // A call that cannot run does no harm in a branch that is never taken.
   const bool has_branches = std::any_of(method.graph.nodes.begin(), method.graph.nodes.end(),
                                         [](const Node& node) { return node.kind == NodeKind::JumpIfFalse; });
+  // The passes count on a write before each read.
+  if (has_dynamic_bands(method.graph)) {
+    method.left_because = "it already runs dynamic tensors in bands";
+    return Status::Ok;
+  }
   Verifier verifier;
   Status status = lift(method.graph, diag);
   const bool had_payloads = status == Status::Ok && lift_payloads(program, workshop, method.graph);
@@ -73,7 +78,7 @@ Status improve(const Program& program, Span<const Pass> passes, Workshop& worksh
     return Status::Ok;
   }
   WICK_TRY_AT(diag, status, "'{}' cannot run: ", method.graph.name());
-  WICK_TRY(transform(method.graph, verifier, passes, workshop, method.lower_bound));
+  WICK_TRY(transform(method.graph, verifier, passes, workshop, method.arenas));
   // The exporter's plan leaves out what a delegate holds.
   if (!workshop.target().is_host && !had_payloads && method.graph.arena_bytes() > exported_bytes)
     method.left_because = "the exporter's plan is smaller";
@@ -131,7 +136,7 @@ Status optimize(const Program& program, MethodInfo method, Span<const Pass> pass
   WICK_TRY(improve(program, passes, workshop, result));
   if (!result.left_because.empty()) {
     WICK_TRY(decode(program, method, options.data_files, options.custom_operators, result.graph, diag));
-    result.lower_bound = 0;
+    result.arenas = {};
   }
   const Target& target = options.target;
   result.graph.keeps_delegates = target.is_host && target.has_wick && target.trust == xnn::Trust::Everything;
@@ -165,7 +170,7 @@ Status optimize(const Program& program, MethodInfo method, Workshop& workshop, O
   passes = passes_for(unfused.target);
   Workshop second(unfused, workshop);
   // If the fused plan was made, its refusal names the least that would do.
-  const std::string refusal = result.lower_bound > 0 ? diagnostic_of(workshop).message() : "";
+  const std::string refusal = result.arenas.lower_bound > 0 ? diagnostic_of(workshop).message() : "";
   const Status retried = optimize(program, method, passes, second, result);
   if (retried == Status::LimitExceeded && !refusal.empty())
     write_message(diagnostic_of(workshop), Edit::Replace, refusal.c_str(), {});

@@ -9,6 +9,7 @@
 
 #include "optimizer/ir/graph.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/plan/schedule.h"
 #include "optimizer/workshop.h"
 
 namespace wick::opt {
@@ -28,8 +29,7 @@ struct OptimizedMethod {
   std::string left_because;
   /// Whether that is because no pass would improve it.
   bool has_nothing_to_gain = false;
-  /// No plan for the graph has smaller arenas.
-  uint64_t lower_bound = 0;
+  ArenaSizes arenas;
 };
 
 /// Fails with LimitExceeded only if the memory limit or Limits::optimizer_bytes is in the way.

@@ -88,6 +88,9 @@ class Context {
   uint64_t next_seed() { return random_state_ != nullptr ? ++*random_state_ : 0; }
   void set_random_state(uint64_t* state) { random_state_ = state; }
 
+  /// For the next run step, if it is enough.
+  void lend_scratch(Span<uint8_t> memory) { lent_scratch_ = memory; }
+
   friend Diagnostic& diagnostic_of(Context& ctx) { return *ctx.diag_; }
 
  private:
@@ -97,6 +100,7 @@ class Context {
 
   Diagnostic* diag_;
   Scratch* scratch_source_;
+  Span<uint8_t> lent_scratch_;
   ThreadPool* threads_;
   const FastLoops* fast_loops_;
   PackStore* packs_ = nullptr;

@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "api/model/names.h"
+#include "api/session/scratch_places.h"
 #include "api/session/signature.h"
+#include "optimizer/import/decode.h"
+#include "optimizer/import/lift.h"
 #include "runtime/execute/method_state.h"
 #include "runtime/limit_checks.h"
 
@@ -48,7 +51,13 @@ Status LoadedMethod::load(const Program& program, std::string_view name, MethodC
   inputs_.start(method_, arenas_);
   WICK_TRY(outputs_.start(method_, diag));
   // Before the weights are packed, whose pages can then take the place of the graph that this makes.
-  if (has_large_input(info)) find_movables();
+  const bool places_scratch = model_.options.optimize && !arenas_.empty() && has_large_scratch(method_);
+  if (has_large_input(info) || places_scratch) {
+    const std::optional<opt::Graph> graph = lifted_graph();
+    find_movables(graph);
+    if (graph && places_scratch) scratch_places_ = find_scratch_places(*graph, arenas_[0], method_);
+    if (!scratch_places_.empty()) MethodInternals::state(method_).scratch_places = scratch_places_.data();
+  }
   packs_.finish_load();
   if (MethodInternals::state(method_).steps.size() >= kLongMethod) release_free_heap();
   return Status::Ok;
@@ -68,9 +77,19 @@ Status LoadedMethod::reserve_arenas(const MethodInfo& info, Span<const Span<uint
   return Status::Ok;
 }
 
-void LoadedMethod::find_movables() {
-  if (has_sought_movables_) return;
-  Movables found = wick::find_movables(model_.files, *program_, method_);
+std::optional<opt::Graph> LoadedMethod::lifted_graph() const {
+  const MethodInfo info = method_.info();
+  opt::Graph graph;
+  Diagnostic ignored;
+  const bool is_lifted =
+      !opt::is_rewritten_by_decoding(ProgramInternals::root(info)) &&
+      opt::decode(*program_, info, {}, model_.files.custom_operators(), graph, ignored) == Status::Ok &&
+      opt::lift(graph, ignored) == Status::Ok;
+  return is_lifted ? std::optional(std::move(graph)) : std::nullopt;
+}
+
+void LoadedMethod::find_movables(const std::optional<opt::Graph>& graph) {
+  Movables found = wick::find_movables(graph, method_);
   inputs_.set_movables(std::move(found.inputs));
   outputs_.set_movables(std::move(found.outputs));
   has_sought_movables_ = true;
@@ -116,7 +135,7 @@ Status LoadedMethod::bind_output(size_t index, Span<uint8_t> buffer, Diagnostic&
   const auto has_it = [&](Bytes arena) { return overlap(arena, buffer); };
   WICK_CHECK(diag, std::none_of(arenas_.begin(), arenas_.end(), has_it), InvalidArgument,
              "cannot be bound to the session's own memory.\nGive it a buffer of the app's.");
-  find_movables();
+  if (!has_sought_movables_) find_movables(lifted_graph());
   return outputs_.bind(index, buffer, diag);
 }
 

@@ -46,7 +46,9 @@ class LoadedMethod {
 
  private:
   Status reserve_arenas(const MethodInfo& info, Span<const Span<uint8_t>> given, Diagnostic& diag);
-  void find_movables();
+  /// Empty if the method cannot be lifted as it runs.
+  std::optional<opt::Graph> lifted_graph() const;
+  void find_movables(const std::optional<opt::Graph>& graph);
   void release_arenas();
 
   SharedModel& model_;
@@ -56,6 +58,7 @@ class LoadedMethod {
   GrowingScratch scratch_;
   std::vector<ReservedMemory> arena_memory_;
   std::vector<Span<uint8_t>> arenas_;
+  std::vector<Span<uint8_t>> scratch_places_;
   MethodInputs inputs_;
   MethodOutputs outputs_;
   bool has_sought_movables_ = false;

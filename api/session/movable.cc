@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "optimizer/import/decode.h"
-#include "optimizer/import/lift.h"
 #include "optimizer/ir/uses.h"
 #include "runtime/execute/method_state.h"
 
@@ -106,22 +104,17 @@ Status Movable::prepare_calls(Diagnostic& diag) {
   return Status::Ok;
 }
 
-Movables find_movables(const ModelFiles& files, const Program& program, const Method& method) {
+Movables find_movables(const std::optional<opt::Graph>& graph, const Method& method) {
   const MethodInfo info = method.info();
   Movables found{std::vector<Movable>(info.input_count()), std::vector<Movable>(info.output_count())};
-  opt::Graph graph;
-  Diagnostic ignored;
-  if (opt::is_rewritten_by_decoding(ProgramInternals::root(info)) ||
-      opt::decode(program, info, {}, files.custom_operators(), graph, ignored) != Status::Ok ||
-      opt::lift(graph, ignored) != Status::Ok)
-    return found;
+  if (!graph) return found;
   // Each one costs a pass over the calls.
   constexpr size_t kMostOfEach = 256;
-  Families families(graph, MethodInternals::state(method).tensors.size());
+  Families families(*graph, MethodInternals::state(method).tensors.size());
   for (size_t i = 0; i < std::min(found.inputs.size(), kMostOfEach); ++i)
-    found.inputs[i] = {method, families.members(graph.inputs[i], opt::Role::Input)};
+    found.inputs[i] = {method, families.members(graph->inputs[i], opt::Role::Input)};
   for (size_t i = 0; i < std::min(found.outputs.size(), kMostOfEach); ++i)
-    found.outputs[i] = {method, families.members(graph.outputs[i], opt::Role::Temporary)};
+    found.outputs[i] = {method, families.members(graph->outputs[i], opt::Role::Temporary)};
   return found;
 }
 

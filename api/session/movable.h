@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <wick/method.h>
 
-#include "api/model/model_files.h"
+#include "optimizer/ir/graph.h"
 #include "runtime/tensor.h"
 
 namespace wick {
@@ -40,10 +41,11 @@ class Movable {
   bool is_settled_ = true;       // Whether they know of the last move.
 };
 
-/// One for each input and output. `program` is the one that `method` was loaded from.
+/// One for each input and output.
 struct Movables {
   std::vector<Movable> inputs, outputs;
 };
-Movables find_movables(const ModelFiles& files, const Program& program, const Method& method);
+/// `graph` is the method's own, lifted. Without it, none can be moved.
+Movables find_movables(const std::optional<opt::Graph>& graph, const Method& method);
 
 }  // namespace wick

@@ -53,7 +53,7 @@ std::string describe_change(const opt::Footprint& before, const opt::Footprint& 
             std::to_string(after.fused_operators));
   add_row(out, "arena", opt::describe_size(before.arena_bytes), opt::describe_size(after.arena_bytes));
   if (method.left_because.empty())
-    add_row(out, "arena lower bound", "", opt::describe_size(method.lower_bound));
+    add_row(out, "arena lower bound", "", opt::describe_size(method.arenas.lower_bound));
   if (before.delegates + after.delegates > 0) {
     add_row(out, "XNNPACK, estimated", opt::rounded_size(before.workspace_bytes),
             opt::rounded_size(after.workspace_bytes));

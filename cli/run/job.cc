@@ -3,7 +3,6 @@
 #include "cli/io/files.h"
 
 namespace wick::cli {
-namespace {
 
 Status choose_method(const Module& module, std::string_view name, MethodInfo& method, Diagnostic& diag) {
   const std::vector<std::string_view> names = module.method_names();
@@ -14,8 +13,6 @@ Status choose_method(const Module& module, std::string_view name, MethodInfo& me
   if (!found && name.empty() && !names.empty()) WICK_MESSAGE(Append, diag, " Name it with --method.");
   return status;
 }
-
-}  // namespace
 
 Result<Job> Job::prepare(const RunOptions& options, Recording& recording, const Console& console) {
   ModuleOptions module_options;

@@ -23,6 +23,9 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
+/// The method of that name. With no name, it is the only one, or else `forward`.
+Status choose_method(const Module& module, std::string_view name, MethodInfo& method, Diagnostic& diag);
+
 /// What `run` and `bench` share: a loaded method and its inputs.
 class Job {
  public:

@@ -8,6 +8,7 @@
 #include "api/model/file_bytes.h"
 #include "cli/commands.h"
 #include "cli/io/inputs.h"
+#include "cli/run/job.h"
 #include "cli/run/recording.h"
 #include "cli/verify/layers.h"
 #include "devtools/bundle.h"
@@ -47,18 +48,15 @@ class Verifier {
 
   /// The one case that --input and --expect give.
   Status run_flags(Diagnostic& diag) {
-    const std::vector<std::string_view> methods = module_.method_names();
-    const std::string_view fallback = methods.size() == 1 ? methods[0] : "forward";
-    const Result<MethodInfo> method =
-        module_.method_info(options_.method.empty() ? fallback : options_.method);
-    WICK_TRY(status_of(method, diag));
+    MethodInfo method;
+    WICK_TRY(choose_method(module_, options_.method, method, diag));
     Inputs inputs;
-    WICK_TRY(inputs.read(*method, options_.inputs, console_, diag));
-    if (!options_.expected.empty()) WICK_TRY(check_outputs(*method, inputs.values(), diag));
+    WICK_TRY(inputs.read(method, options_.inputs, console_, diag));
+    if (!options_.expected.empty()) WICK_TRY(check_outputs(method, inputs.values(), diag));
     if (layers_ != nullptr) {
-      const Status status = layers_->run(method->name(), inputs.values(), diag);
+      const Status status = layers_->run(method.name(), inputs.values(), diag);
       if (status != Status::Mismatch) WICK_TRY(status);
-      print(format("{} layers", method->name()), status, diag);
+      print(format("{} layers", method.name()), status, diag);
     }
     return verdict("checks", diag);
   }

@@ -30,6 +30,14 @@ uint32_t alignment_of(const TensorType& type) {
   return may_be_panels ? kCacheLine : kAlignment;
 }
 
+// A band of a dynamic image has that, and packs its weights like any other.
+Node without_computed_padding(Node layer) {
+  for (Argument& argument : layer.args) {
+    for (Argument& member : argument.members) member = Argument::of_int(member.as_int().value_or(0));
+  }
+  return layer;
+}
+
 // The weights that one pack step reads, and nothing after it.
 std::vector<bool> find_read_once(const Graph& graph) {
   // Layers pack a filter alike if they have the same groups and, if transposed, strides. Bands of one layer
@@ -39,7 +47,8 @@ std::vector<bool> find_read_once(const Graph& graph) {
   if (!graph.is_lifted) return is_read_once;
   const Uses uses(graph);
   for (const Node& node : graph.nodes) {
-    const std::optional<FusedLayer> layer = fused_layer_of(graph, node);
+    const std::optional<FusedLayer> layer =
+        node.is_fused() ? fused_layer_of(graph, without_computed_padding(node)) : std::nullopt;
     if (!layer || layer->kind == FusedLayer::Kind::DynamicDot) continue;
     for (const VarId id : {layer->expansion.weights, layer->depthwise.weights, layer->last.weights}) {
       if (id == kNoVar || graph.type(id).rank() == 3) continue;

@@ -6,6 +6,7 @@
 
 #include "optimizer/import/arena_map.h"
 #include "optimizer/import/unknown_operators.h"
+#include "optimizer/ir/joins.h"
 #include "optimizer/ir/uses.h"
 
 namespace wick::opt {
@@ -211,8 +212,8 @@ class Lifter {
     }
     const VarId root_id = tensors_[id].base != kNoVar ? tensors_[id].base : id;
     const Var& root = graph_.vars[root_id];
-    WICK_CHECK(diag_, !tensors_[id].is_skippable && !tensors_[root_id].is_skippable, Unsupported,
-               "it reads a {} whose write a jump can skip", var.type.describe());
+    WICK_CHECK(diag_, has_dynamic_bands_ || (!tensors_[id].is_skippable && !tensors_[root_id].is_skippable),
+               Unsupported, "it reads a {} whose write a jump can skip", var.type.describe());
     WICK_CHECK(diag_, !root.is_planned() || root.type.nbytes() == 0 || arenas_.at(root.place) == root_id,
                Unsupported, "it reads a {} that another tensor has overwritten", var.type.describe());
     return Status::Ok;
@@ -278,6 +279,7 @@ class Lifter {
 
   Graph& graph_;
   Diagnostic& diag_;
+  const bool has_dynamic_bands_ = has_dynamic_bands(graph_);
   std::vector<Tracked> tensors_;
   std::vector<std::vector<Node>> views_before_;
   std::vector<VarId> moved_to_;  // Since the last label.

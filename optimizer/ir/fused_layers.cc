@@ -103,6 +103,15 @@ Node call_of(const FusedLayer& layer) {
   return Node::call(kOperators[static_cast<size_t>(layer.kind)], std::move(args));
 }
 
+Node call_of(const FusedLayer& layer, size_t axis, const Argument& pad_after) {
+  Node call = call_of(layer);
+  // The window is the only list, and that padding is the last field of an axis.
+  for (Argument& argument : call.args) {
+    if (argument.has_members()) argument.members[(axis + 1) * std::size(kWindowFields) - 1] = pad_after;
+  }
+  return call;
+}
+
 std::optional<FusedLayer> fused_layer_of(const Graph& graph, const Node& node) {
   if (node.op == nullptr) return std::nullopt;
   const std::string_view* name = std::find(std::begin(kOperators), std::end(kOperators), node.op->name);

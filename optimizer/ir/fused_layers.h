@@ -48,6 +48,8 @@ struct FusedLayer {
 };
 
 Node call_of(const FusedLayer& layer);
+/// With another padding at the end of one axis of its window. That may be computed.
+Node call_of(const FusedLayer& layer, size_t axis, const Argument& pad_after);
 
 /// Empty for another node, and for one with an option that is computed or out of range.
 std::optional<FusedLayer> fused_layer_of(const Graph& graph, const Node& node);

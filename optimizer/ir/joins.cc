@@ -6,6 +6,7 @@ namespace wick::opt {
 namespace {
 
 constexpr std::string_view kJoin = "wick::join.out";
+constexpr std::string_view kDynamicJoin = "wick::join.dynamic_out";
 
 }  // namespace
 
@@ -16,32 +17,54 @@ Node call_of(const Join& join) {
     parts.push_back(Argument::tensor(part.var));
     rows.insert(rows.end(), {part.rows.begin, part.rows.count()});
   }
-  return Node::call(
-      kJoin,
-      {Argument::list(Kind::TensorList, std::move(parts)), Argument::of_int(static_cast<int64_t>(join.dim)),
-       Argument::of_ints(rows), Argument::of_int(join.before), Argument::of_int(join.after),
-       Argument::of(Value::of_double(join.fill)), Argument::tensor(join.out, Access::Write)});
+  std::vector args{Argument::list(Kind::TensorList, std::move(parts)),
+                   Argument::of_int(static_cast<int64_t>(join.dim)),
+                   Argument::of_ints(rows),
+                   Argument::of_int(join.before),
+                   Argument::of_int(join.after),
+                   Argument::of(Value::of_double(join.fill))};
+  if (join.end) {
+    args.insert(args.end(), {join.end->size, Argument::of_int(join.end->first),
+                             Argument::of_int(join.end->padding), Argument::of_bool(join.end->stretches)});
+  }
+  args.push_back(Argument::tensor(join.out, Access::Write));
+  return Node::call(join.end ? kDynamicJoin : kJoin, std::move(args));
 }
 
-// The verifier has run the prepare step of a static call, so its numbers are in range.
+// Nothing has checked a dynamic call that came from a file.
 std::optional<Join> join_of(const Graph& graph, const Node& node) {
-  if (!node.is(kJoin)) return std::nullopt;
+  if (!node.is(kJoin) && !node.is(kDynamicJoin)) return std::nullopt;
   const std::vector<Argument>& args = node.args;
-  bool is_static = args[1].as_int().value_or(-1) >= 0 && !graph.type(args[6].var).dynamic;
-  for_each_read(node, [&](VarId id) { is_static &= graph.vars[id].is_tensor() && !graph.type(id).dynamic; });
-  if (!is_static) return std::nullopt;
-  const auto number = [](const Argument& argument) { return argument.literal.as_int(); };
+  bool fits = true;
+  const auto number = [&](const Argument& argument) {
+    const int64_t found = argument.as_int().value_or(-1);
+    fits &= found >= 0 && found <= INT32_MAX;
+    return fits ? found : 0;
+  };
   Join join{{},
             static_cast<size_t>(number(args[1])),
-            args[6].var,
+            args.back().var,
             number(args[3]),
             number(args[4]),
             args[5].as_double().value_or(0)};
+  if (node.is(kDynamicJoin))
+    join.end = {args[6], number(args[7]), args[8].as_int().value_or(0), args[9].as_int() != 0};
+  const TensorType& whole = graph.type(join.out);
+  if (args[2].members.size() != 2 * args[0].members.size() || join.dim >= whole.rank()) return std::nullopt;
+  int64_t total = join.before + join.after;
   for (size_t i = 0; i < args[0].members.size(); ++i) {
+    const VarId part = args[0].members[i].var;
     const int64_t first = number(args[2].members[2 * i]);
-    join.parts.push_back({args[0].members[i].var, {first, first + number(args[2].members[2 * i + 1])}});
+    join.parts.push_back({part, {first, first + number(args[2].members[2 * i + 1])}});
+    total += join.parts.back().rows.count();
+    fits &= part != kNoVar && graph.type(part).rank() == whole.rank();
   }
-  return join;
+  return fits && total > 0 && total == whole.sizes[join.dim] ? std::optional(std::move(join)) : std::nullopt;
+}
+
+bool has_dynamic_bands(const Graph& graph) {
+  return std::any_of(graph.nodes.begin(), graph.nodes.end(),
+                     [](const Node& node) { return node.is(kDynamicJoin); });
 }
 
 std::vector<Inlay> inlays_of(const Graph& graph, const Join& join) {
@@ -54,6 +77,7 @@ std::vector<Inlay> inlays_of(const Graph& graph, const Join& join) {
   for (const Join::Part& part : join.parts) {
     const TensorType& type = graph.type(part.var);
     if (part.rows.count() == type.sizes[join.dim] &&
+        type.nbytes() == static_cast<uint64_t>(part.rows.count()) * row_bytes &&
         same_layout(type.shape(), type.dim_order.data(), whole.dim_order.data()))
       inlays.push_back({part.var, static_cast<uint64_t>(start) * row_bytes});
     start += part.rows.count();

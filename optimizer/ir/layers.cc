@@ -133,6 +133,24 @@ std::optional<Norm> norm_of(const Node& node) {
               *epsilon,    args[7].var, args[8].var, args[9].var};
 }
 
+std::optional<IntegerWindow> integer_window_of(const Graph& graph, const Node& node) {
+  const std::vector<Argument>& args = node.args;
+  if (node.is("wick::integer_max_pool2d.out")) {
+    const std::optional<Pool> pool = max_pool_of(args);
+    if (!pool || graph.type(pool->input).rank() != 4) return std::nullopt;
+    return IntegerWindow{pool->window, 3, std::nullopt, pool->ceil_mode};
+  }
+  // (input, zero_point, weight, bias, stride, padding, dilation, ...)
+  if (!node.is("wick::integer_convolution.out")) return std::nullopt;
+  IntegerWindow conv{{}, 5, args[1].as_int()};
+  const std::vector<int32_t>& filter = graph.type(args[2].var).sizes;
+  for (size_t dim = 2; dim < filter.size(); ++dim) conv.window.push_back({filter[dim]});
+  const bool is_read = conv.zero_point && filter.size() == graph.type(args[0].var).rank() &&
+                       read(args[4], &Slide::stride, conv.window) && read_padding(args[5], conv.window) &&
+                       read(args[6], &Slide::dilation, conv.window);
+  return is_read ? std::optional(std::move(conv)) : std::nullopt;
+}
+
 bool calls_layer(const Node& node) {
   return is_one_of(node, {kAddmm, kMm, kLinear, kConvolution, kMaxPool, kMaxPoolWithIndices, kAveragePool,
                           kAdaptivePool, kBatchNorm});

@@ -67,12 +67,21 @@ struct Norm {
   VarId saved_mean, saved_deviation;
 };
 
+/// A convolution or a max pool on integers, which pads both ends alike.
+struct IntegerWindow {
+  Window window;
+  size_t padding_argument;
+  std::optional<int64_t> zero_point;  ///< Of a convolution's input.
+  bool ceil_mode = false;
+};
+
 // These are empty for another node, and for a layer with an option that is computed, out of range, or without
 // a field here.
 std::optional<Dot> dot_of(const Node& node);
 std::optional<Conv> conv_of(const Graph& graph, const Node& node);
 std::optional<Pool> pool_of(const Graph& graph, const Node& node);
 std::optional<Norm> norm_of(const Node& node);
+std::optional<IntegerWindow> integer_window_of(const Graph& graph, const Node& node);
 
 /// Whether it calls one of the operators that those read, with any options.
 bool calls_layer(const Node& node);

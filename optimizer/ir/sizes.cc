@@ -1,11 +1,14 @@
 #include "optimizer/ir/sizes.h"
 
+#include "optimizer/ir/conversions.h"
+#include "optimizer/ir/fused_layers.h"
 #include "optimizer/ir/patterns.h"
 
 namespace wick::opt {
 namespace {
 
 constexpr Size kOne{kNoVar, 1};
+constexpr std::string_view kLayerNorm = "aten::native_layer_norm.out";
 
 class Prover {
  public:
@@ -19,7 +22,8 @@ class Prover {
         type.proven.push_back({id, static_cast<int64_t>(dim)});
     }
     for (const Node& node : graph_.nodes) {
-      const VarId result = node.kind == NodeKind::Kernel ? node.sole_result() : kNoVar;
+      VarId result = node.kind == NodeKind::Kernel ? node.sole_result() : kNoVar;
+      if (node.is(kLayerNorm)) result = node.args[5].var;
       if (result == kNoVar || uses_.is_mutable(result) || node.args[0].kind != Kind::Tensor) continue;
       std::vector<Size>& sizes = graph_.vars[result].type.proven;
       for (size_t dim = 0; dim < sizes.size(); ++dim)
@@ -52,16 +56,32 @@ class Prover {
     return Size{argument.var, 0};
   }
 
-  // If all operands have one size there, or 1.
+  // If all operands have one size there, or 1. Or if one has a larger literal, which the others have to fit.
   std::optional<Size> broadcast(const Node& node, size_t from_back) const {
     std::optional<Size> common = kOne;
+    std::optional<Size> literal;
     for_each_read(node, [&](VarId id) {
       const size_t rank = graph_.type(id).rank();
-      if (!common || rank <= from_back) return;
+      if (rank <= from_back) return;
       const std::optional<Size> size = size_of(id, rank, rank - 1 - from_back);
-      if (size != kOne) common = *common == kOne || common == size ? size : std::nullopt;
+      if (size && size->is_literal() && size->number > 1) literal = size;
+      if (common && size != kOne) common = *common == kOne || common == size ? size : std::nullopt;
     });
-    return common;
+    return literal ? literal : common;
+  }
+
+  // The last size of a result, if the weights settle it.
+  std::optional<int64_t> features_of(const Node& node) const {
+    if (node.is(kLayerNorm) && !node.args[1].members.empty()) return node.args[1].members.back().as_int();
+    if (const std::optional<FusedLayer> layer = fused_layer_of(graph_, node)) {
+      // A residual can stretch one feature.
+      return layer->window.empty() && layer->last.channels > 1 ? std::optional<int64_t>(layer->last.channels)
+                                                               : std::nullopt;
+    }
+    const std::optional<Dot> dot = dot_of(node);
+    if (!dot || graph_.type(dot->weights).dynamic || graph_.type(dot->weights).rank() != 2)
+      return std::nullopt;
+    return graph_.type(dot->weights).sizes[dot->is_by_columns ? 1 : 0];
   }
 
   std::optional<Size> explain(const Node& node, size_t rank, size_t dim) const {
@@ -74,12 +94,13 @@ class Prover {
     }
     if (const auto permutation = permutation_of(graph_, node))
       return size_of(input, rank, static_cast<size_t>((*permutation)[dim]));
+    if (const std::optional<int64_t> features = features_of(node); features && dim + 1 == rank)
+      return Size{kNoVar, *features};
+    if (node.is(kLayerNorm)) return size_of(input, rank, dim);
     if (node.is("aten::bmm.out")) return size_of(node.args[dim == 2 ? 1 : 0].var, rank, dim);
     if (is_plain_copy(node) || node.is("aten::_softmax.out")) return size_of(input, rank, dim);
-    const bool is_arithmetic =
-        is_one_of(node, {"aten::add.out", "aten::sub.out", "aten::mul.out", "aten::div.out",
-                         "aten::add.Scalar_out", "aten::mul.Scalar_out", "aten::div.Scalar_out"});
-    return is_arithmetic ? broadcast(node, rank - 1 - dim) : std::nullopt;
+    if (node.is("wick::integer_table.out")) return size_of(input, rank, dim);
+    return is_position_blind(node) || converts(node) ? broadcast(node, rank - 1 - dim) : std::nullopt;
   }
 
   Graph& graph_;

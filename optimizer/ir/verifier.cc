@@ -4,6 +4,7 @@
 #include <set>
 
 #include "backends/xnnpack/payload/argument_order.h"
+#include "optimizer/ir/joins.h"
 #include "optimizer/ir/node_call.h"
 #include "optimizer/ir/uses.h"
 
@@ -109,6 +110,7 @@ class ShapeProbe {
 
   Status check(const Node& node) {
     if (node.kind == NodeKind::Delegate) return check_delegate(node);
+    if (is_jumped_over(node)) return Status::Ok;
     bool known = node.kind == NodeKind::Kernel;
     for_each_read(node, [&](VarId id) { known = known && is_known(id); });
     if (!known) return Status::Ok;
@@ -135,6 +137,20 @@ class ShapeProbe {
   bool is_known(VarId id) const {
     return graph_.vars[id].is_tensor() ? !graph_.type(id).dynamic || shapes_.count(id) > 0
                                        : scalars_.count(id) > 0;
+  }
+
+  // A bound can be more than the inputs' bounds lead to, and then the last bands do not run.
+  bool is_jumped_over(const Node& node) {
+    if (node.kind == NodeKind::Label && node.label == jump_target_) jump_target_.reset();
+    if (node.kind == NodeKind::JumpIfFalse && !jump_target_ && has_dynamic_bands_) {
+      const auto condition = scalars_.find(node.args[0].var);
+      if (condition != scalars_.end() && condition->second.as_int() == 0) jump_target_ = node.label;
+    }
+    if (!jump_target_ || is_static(node)) return false;
+    for_each_write(node, [&](VarId id) {
+      if (graph_.type(id).dynamic && expected_shape(id) == nullptr) shapes_[id] = graph_.type(id).shape();
+    });
+    return true;
   }
 
   const Shape* expected_shape(VarId id) const {
@@ -168,6 +184,8 @@ class ShapeProbe {
   Diagnostic& diag_;
   Verifier::Shapes shapes_;
   std::unordered_map<VarId, Value> scalars_;
+  const bool has_dynamic_bands_ = has_dynamic_bands(graph_);
+  std::optional<uint32_t> jump_target_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace wick::opt {
 
 // A value is never read before it is written, even in a loop, so one sweep from the end finds all.
-Status drop_dead_code(Graph& graph, Workshop& /*workshop*/) {
+void remove_dead_nodes(Graph& graph) {
   const Uses uses(graph);
   std::vector<bool> is_needed(graph.vars.size());
   for (const Argument& output : graph.outputs)
@@ -22,6 +22,10 @@ Status drop_dead_code(Graph& graph, Workshop& /*workshop*/) {
   for (VarId id = 0; id < graph.vars.size(); ++id) {
     if (!is_needed[id] && graph.vars[id].role == Role::Constant) graph.vars[id].data = {};
   }
+}
+
+Status drop_dead_code(Graph& graph, Workshop& /*workshop*/) {
+  remove_dead_nodes(graph);
   return Status::Ok;
 }
 

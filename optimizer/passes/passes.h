@@ -9,6 +9,7 @@ namespace wick::opt {
 using PassFunction = Status(Graph& graph, Workshop& workshop);
 
 /// Drops the nodes whose results nothing reads.
+void remove_dead_nodes(Graph& graph);
 PassFunction drop_dead_code;
 
 /// Turns the copies that move no element into views or into nothing, and merges chains of

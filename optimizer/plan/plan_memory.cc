@@ -73,10 +73,16 @@ class MemoryPlanner {
   VarId sole_source(VarId part) const {
     while (uses_.read_count(part) == 1 && uses_.producer(part) != kNoNode) {
       const Node& producer = graph_.nodes[uses_.producer(part)];
-      if (!producer.is_view()) return graph_.type(part).dynamic ? kNoVar : part;
+      if (!producer.is_view()) return part;
       part = producer.args[0].var;
     }
     return kNoVar;
+  }
+
+  // Such rows wait for the next band, which must not take its memory for that long.
+  bool is_cut_from_band(VarId part) const {
+    const std::optional<Join> cut = join_of(graph_, graph_.nodes[uses_.producer(part)]);
+    return cut && cut->parts.size() == 1 && cut->parts[0].rows.begin > 0;
   }
 
   void inlay_parts() {
@@ -86,7 +92,8 @@ class MemoryPlanner {
       for (const Inlay& inlay : inlays_of(graph_, *join)) {
         const VarId source = sole_source(inlay.var);
         // A part from before a loop is needed again in its next turn.
-        if (source == kNoVar || lives_[source].last != step ||
+        if (source == kNoVar || lives_[source].last != step || is_cut_from_band(source) ||
+            graph_.type(source).nbytes() != graph_.type(inlay.var).nbytes() ||
             graph_.vars[source].place.arena != graph_.vars[join->out].place.arena ||
             inlay.offset % kAlignment != 0)
           continue;

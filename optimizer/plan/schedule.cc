@@ -1,10 +1,12 @@
 #include "optimizer/plan/schedule.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "optimizer/passes/bands/bands.h"
 #include "optimizer/plan/branch_order.h"
 #include "optimizer/plan/plan_memory.h"
+#include "optimizer/plan/recompute.h"
 
 namespace wick::opt {
 namespace {
@@ -15,6 +17,7 @@ constexpr uint64_t kBytesOfACall = 512;
 // These keep loading quick.
 constexpr uint64_t kMostBandsOfATensor = 256;
 constexpr size_t kMostAddedCalls = 16384;
+constexpr int kMostRecomputed = 32;
 
 struct Candidate {
   Graph graph;
@@ -27,11 +30,11 @@ struct Candidate {
   uint64_t cost() const { return saturating_add(graph.arena_bytes(), graph.nodes.size() * kBytesOfACall); }
 };
 
-uint64_t largest_static_result(const Graph& graph) {
+uint64_t largest_result(const Graph& graph, bool is_dynamic) {
   uint64_t largest = 0;
   for (const Node& node : graph.nodes) {
     for_each_write(node, [&](VarId id) {
-      if (!graph.type(id).dynamic) largest = std::max(largest, graph.type(id).nbytes());
+      if (graph.type(id).dynamic == is_dynamic) largest = std::max(largest, graph.type(id).nbytes());
     });
   }
   return largest;
@@ -42,32 +45,41 @@ class Scheduler {
   Scheduler(Graph graph, const Verifier& verifier, Workshop& workshop)
       : graph_(std::move(graph)), verifier_(verifier), workshop_(workshop), options_(workshop.options()) {}
 
-  Status run() {
-    const uint64_t largest = largest_static_result(graph_);
-    // A band of a very wide image has few lines, which threads share badly. So a large tensor gets larger
-    // ones.
+  Status run(uint64_t& without_limit) {
+    const uint64_t largest_static = largest_result(graph_, false);
+    const uint64_t largest = std::max(largest_static, largest_result(graph_, true));
+    // Fewer bands cost less time, and a sixteenth of a tensor is little. A small run may need only one.
     const uint64_t usual = options_.target.band_bytes;
-    uint64_t band = std::max(std::clamp(largest / 32, usual, 3 * usual), largest / kMostBandsOfATensor);
+    uint64_t band = std::max(std::clamp(largest / 16, usual, 6 * usual), largest / kMostBandsOfATensor);
     best_ = {graph_};
     WICK_TRY(best_.plan(workshop_));
     if (best_.graph.arena_bytes() >= band || !fits()) WICK_TRY(try_branches());
 
+    // A small run touches little memory with or without bands, so a dynamic tensor has to be very large.
+    const bool is_large = largest_static >= 2 * band || largest >= 64 * usual || options_.keeps_any_bands;
     // Bands that take too many calls are made wider.
     constexpr int kMostWidenings = 3;
     bool is_made = false;
-    for (int tries = 0; !is_made && tries < kMostWidenings && largest >= 2 * band; ++tries) {
-      WICK_TRY(try_bands(band, is_made));
+    for (int tries = 0; is_large && !is_made && tries < kMostWidenings && largest >= 2 * band; ++tries) {
+      WICK_TRY(try_bands(graph_, band, Aim::Speed, is_made));
       if (!is_made) band *= 4;
     }
+    if (fits()) return Status::Ok;
+
+    without_limit = best_.graph.arena_bytes();
+    const uint64_t widest = std::min(band, largest / 2);
     const uint64_t narrowest = std::max(kNarrowestBand, largest / (4 * kMostBandsOfATensor));
-    for (band = std::min(band, largest) / 2; !fits() && band >= narrowest; band /= 2)
-      WICK_TRY(try_bands(band, is_made));
-    return Status::Ok;
+    WICK_TRY(narrow_bands(graph_, widest, narrowest));
+    std::optional<Graph> recomputing;
+    WICK_TRY(try_recomputing(recomputing));
+    return recomputing ? narrow_bands(*recomputing, widest, narrowest) : Status::Ok;
   }
 
   Candidate& best() { return best_; }
 
  private:
+  enum class Aim : uint8_t { Speed, Limit };
+
   bool fits() const {
     return options_.memory_limit == 0 || best_.graph.arena_bytes() <= options_.memory_limit;
   }
@@ -81,18 +93,40 @@ class Scheduler {
     return ordered.cost() < best_.cost() ? take(std::move(ordered), "order_by_branches") : Status::Ok;
   }
 
-  Status try_bands(uint64_t bytes, bool& is_made) {
-    Candidate banded{graph_};
+  Status try_bands(const Graph& whole, uint64_t bytes, Aim aim, bool& is_made) {
+    Candidate banded{whole};
     const uint64_t most_nodes =
-        std::min<uint64_t>(graph_.nodes.size() + kMostAddedCalls, options_.limits.instructions / 2);
+        std::min<uint64_t>(whole.nodes.size() + kMostAddedCalls, options_.limits.instructions / 2);
     is_made = run_in_bands(banded.graph, bytes, static_cast<size_t>(most_nodes));
     if (!is_made) return Status::Ok;
     WICK_TRY(banded.plan(workshop_));
     // Bands cost some copies, so they have to save an eighth, or bring the limit nearer.
-    const bool is_better = fits()
+    const bool is_better = aim == Aim::Speed
                                ? banded.cost() < best_.cost() - best_.cost() / 8 || options_.keeps_any_bands
                                : banded.graph.arena_bytes() < best_.graph.arena_bytes();
     return is_better ? take(std::move(banded), "run_in_bands") : Status::Ok;
+  }
+
+  Status narrow_bands(const Graph& whole, uint64_t widest, uint64_t narrowest) {
+    bool is_made = false;
+    for (uint64_t band = widest; !fits() && band >= narrowest; band /= 2)
+      WICK_TRY(try_bands(whole, band, Aim::Limit, is_made));
+    return Status::Ok;
+  }
+
+  // Gives the graph that takes least without bands, if that computes something twice.
+  Status try_recomputing(std::optional<Graph>& smallest) {
+    uint64_t least = UINT64_MAX;
+    Graph graph = graph_;
+    for (int count = 0; count < kMostRecomputed && !fits() && recompute_past_peak(graph); ++count) {
+      Candidate candidate{graph};
+      WICK_TRY(candidate.plan(workshop_));
+      if (candidate.graph.arena_bytes() >= least) continue;
+      least = candidate.graph.arena_bytes();
+      smallest = graph;
+      if (least < best_.graph.arena_bytes()) WICK_TRY(take(std::move(candidate), "recompute_past_peak"));
+    }
+    return Status::Ok;
   }
 
   Status take(Candidate candidate, const char* pass) {
@@ -110,12 +144,12 @@ class Scheduler {
 
 }  // namespace
 
-Status schedule(Graph& graph, const Verifier& verifier, Workshop& workshop, uint64_t& lower_bound) {
-  if (workshop.target().band_bytes == 0) return plan_memory(graph, workshop, lower_bound);
+Status schedule(Graph& graph, const Verifier& verifier, Workshop& workshop, ArenaSizes& sizes) {
+  if (workshop.target().band_bytes == 0) return plan_memory(graph, workshop, sizes.lower_bound);
   Scheduler scheduler(std::move(graph), verifier, workshop);
-  const Status status = scheduler.run();
+  const Status status = scheduler.run(sizes.without_limit);
   graph = std::move(scheduler.best().graph);
-  lower_bound = scheduler.best().lower_bound;
+  sizes.lower_bound = scheduler.best().lower_bound;
   return status;
 }
 

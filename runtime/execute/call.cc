@@ -172,7 +172,9 @@ Status Call::prepare(Context& ctx, const Limits& limits) {
 
 Status Call::run_with_scratch(Context& ctx) {
   if (plan_.run == nullptr) return Status::Ok;
-  ctx.scratch_ = ctx.scratch_source_->reserve(plan_.scratch_bytes).data();
+  ctx.scratch_ = plan_.scratch_bytes <= ctx.lent_scratch_.size()
+                     ? ctx.lent_scratch_.data()
+                     : ctx.scratch_source_->reserve(plan_.scratch_bytes).data();
   if (staging_offset_ == plan_.scratch_bytes) return plan_.run(plan_.closure, ctx);
   return Staging(*op_, args_).run(ctx, plan_, ctx.scratch_ + staging_offset_);
 }

@@ -87,6 +87,7 @@ Status run_steps(MethodState& state, Diagnostic& diag) {
     Status status = Status::Ok;
     if (step.kind <= fb::InstructionBody::DelegateCall) {
       Call& call = state.calls[step.operand];
+      if (state.scratch_places != nullptr) ctx.lend_scratch(state.scratch_places[step.operand]);
       status = call.run(ctx, state.config.limits);
       if (WICK_MESSAGES && status == Status::InvalidArgument && !call.is_prepared())
         point_to_small_inputs(state, diag);

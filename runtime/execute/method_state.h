@@ -43,6 +43,8 @@ struct MethodState {
   Span<Call> calls;
   Span<InputState> inputs;
   Span<BackendSession*> sessions;  ///< One for each of config.backends; null if unused.
+  /// Null, or for each call the bytes of an arena that it can use as scratch.
+  const Span<uint8_t>* scratch_places = nullptr;
 
   uint64_t random_state = 0;
   bool has_outputs = false;

@@ -3,6 +3,8 @@
 
 #include <map>
 
+#include "optimizer/ir/joins.h"
+#include "optimizer/plan/recompute.h"
 #include "test/optimizer/comparison.h"
 #include "test/optimizer/random_network.h"
 
@@ -21,14 +23,29 @@ std::map<std::string, size_t> count_calls(const Optimized& optimized) {
   return calls;
 }
 
+bool has_bands(const Optimized& optimized) {
+  const std::map<std::string, size_t> calls = count_calls(optimized);
+  return calls.count("wick::join.out") + calls.count("wick::join.dynamic_out") > 0;
+}
+
+Argument twice() {
+  static constexpr double kFactors[] = {2, 2};
+  return Argument::of(Value::of_items(Kind::DoubleList, kFactors, 2));
+}
+
+std::string refusal_of(const File& file, const Shape& shape) {
+  const std::vector<float> zeros(static_cast<size_t>(shape.numel()));
+  return Module::from_buffer(file)->forward({TensorView(zeros.data(), shape)}).error().message();
+}
+
 // Three scales, each with a connection past the smaller ones.
-File unet(int32_t batch, int32_t height, bool interpolates) {
+File unet(int32_t batch, int32_t height, bool interpolates, bool dynamic = false) {
   Net net;
   const auto refine = [&](VarId x, int32_t channels) {
     return net.relu(
         net.convolution(x, net.weights({channels, net.type(x).sizes[1], 3, 3}, -0.1F, 0.1F), 1, 1));
   };
-  std::vector skips{refine(net.input({batch, 2, height, 16}), 8)};
+  std::vector skips{refine(net.input({batch, 2, height, 16}, dynamic), 8)};
   for (const int32_t channels : {8, 16}) {
     const VarId smaller = net.apply("aten::max_pool2d.out", {tensor(skips.back()), ints({3, 3}), ints({2, 2}),
                                                              ints({1, 1}), ints({1, 1}), flag(false)});
@@ -37,9 +54,10 @@ File unet(int32_t batch, int32_t height, bool interpolates) {
   VarId x = skips.back();
   for (skips.pop_back(); !skips.empty(); skips.pop_back()) {
     const Sizes sizes = net.type(skips.back()).sizes;
+    const Argument size = dynamic ? kNone : ints({sizes[2], sizes[3]});
     x = interpolates
             ? net.apply("aten::upsample_bilinear2d.vec_out",
-                        {tensor(x), ints({sizes[2], sizes[3]}), flag(true), kNone})
+                        {tensor(x), size, flag(true), dynamic ? twice() : kNone})
             : net.convolution(x, net.weights({net.type(x).sizes[1], 8, 4, 4}, -0.1F, 0.1F), 2, 1, 1, true);
     const Argument both = Argument::list(Kind::TensorList, {tensor(x), tensor(skips.back())});
     x = refine(net.apply("aten::cat.out", {both, integer(1)}), 8);
@@ -50,7 +68,7 @@ File unet(int32_t batch, int32_t height, bool interpolates) {
 
 TEST(Bands, GiveEachElementOfARandomNetworkAsTheExportDoes) {
   const uint32_t seeds = seed_count(300);
-  std::map<std::string, size_t> banded;
+  std::map<bool, std::map<std::string, size_t>> banded;  // By whether they are dynamic.
   for (uint32_t seed = 0; seed < seeds; ++seed) {
     RandomNetwork net(seed);
     Runs runs(seed);
@@ -58,16 +76,18 @@ TEST(Bands, GiveEachElementOfARandomNetworkAsTheExportDoes) {
       runs.add({net.some_shape()}, contents);
     const Optimized optimized(net.file(), in_bands(seed % 2 == 0 ? fused() : portable(), 32U << seed % 5));
     if (optimized.message == "the exporter's plan is smaller") continue;
-    const std::map<std::string, size_t> calls = count_calls(optimized);
-    if (optimized.message.empty() && calls.count("wick::join.out") == 0) continue;
+    if (optimized.message.empty() && !has_bands(optimized)) continue;
     EXPECT_TRUE(runs_as(optimized, optimized.file(), runs, seed % 8 == 7 ? 3 : 1))
         << "seed " << seed << ": " << optimized.outline();
-    for (const auto& [name, count] : calls) banded[name] += count > 2 ? 1 : 0;
+    for (const auto& [name, count] : count_calls(optimized))
+      banded[opt::has_dynamic_bands(optimized.graph())][name] += count > 2 ? 1 : 0;
   }
   for (const char* name :
        {"wick::fused_conv2d.bias_out", "wick::fused_separable.bias_out", "aten::convolution.out",
-        "wick::fused_linear.bias_out", "aten::native_layer_norm.out", "aten::avg_pool2d.out"})
-    EXPECT_GT(banded[name], 0) << name;
+        "wick::fused_linear.bias_out", "aten::native_layer_norm.out", "aten::avg_pool2d.out"}) {
+    EXPECT_GT(banded[false][name], 0) << name;
+    EXPECT_GT(banded[true][name], 0) << name;
+  }
 }
 
 TEST(Bands, GivePyTorchsResultsForEveryFixture) {
@@ -78,7 +98,7 @@ TEST(Bands, GivePyTorchsResultsForEveryFixture) {
       for (const opt::Options& options : {fused(), portable()}) {
         const Optimized optimized(read_fixture(fixture.name + ".pte"), in_bands(options, 64));
         ASSERT_EQ(optimized.status, Status::Ok) << fixture.name << ": " << optimized.message;
-        if (count_calls(optimized).count("wick::join.out") == 0) continue;
+        if (!has_bands(optimized)) continue;
         ++banded;
         EXPECT_EQ(check_as_is(fixture, optimized.file()), "") << fixture.name;
       }
@@ -91,7 +111,7 @@ TEST(Bands, HoldOnlySomeLinesOfAUNet) {
   for (const int32_t batch : {1, 2}) {
     const File exported = unet(batch, 512, batch == 2);
     const Optimized whole(exported, in_bands(fused(), 0));
-    const Optimized banded(exported, in_bands(fused(), 8192));
+    const Optimized banded(exported, in_bands(fused(), 2048));
     EXPECT_LT(banded.graph().arena_bytes(), whole.graph().arena_bytes() / 4);
     EXPECT_TRUE(runs_alike(exported, banded.file(), {{{batch, 2, 512, 16}}})) << banded.message;
     // What was saved can be optimized again.
@@ -99,6 +119,107 @@ TEST(Bands, HoldOnlySomeLinesOfAUNet) {
     EXPECT_EQ(again.status, Status::Ok) << again.message;
     EXPECT_TRUE(runs_alike(exported, again.file(), {{{batch, 2, 512, 16}}}));
   }
+}
+
+TEST(Bands, HoldOnlySomeLinesOfADynamicUNet) {
+  for (const int32_t batch : {1, 2}) {
+    const File exported = unet(batch, 512, batch == 2, true);
+    const Optimized whole(exported, in_bands(fused(), 0));
+    const Optimized banded(exported, in_bands(fused(), 2048));
+    EXPECT_LT(banded.graph().arena_bytes(), whole.graph().arena_bytes() / 4);
+    const std::vector<InputShapes> shapes{
+        {{1, 2, 4, 4}}, {{batch, 2, 512, 16}}, {{1, 2, 200, 16}}, {{batch, 2, 508, 8}}, {{1, 2, 68, 12}}};
+    EXPECT_TRUE(runs_alike(exported, banded.file(), shapes)) << banded.message;
+    // At this height, the connection past the smaller scales does not fit.
+    EXPECT_THAT(refusal_of(banded.file(), {1, 2, 202, 16}), testing::HasSubstr("the sizes 102 and 101"));
+    const Optimized again(banded.file(), portable());
+    EXPECT_EQ(again.status, Status::Ok) << again.message;
+    EXPECT_TRUE(runs_alike(exported, again.file(), shapes));
+  }
+}
+
+TEST(Bands, StretchADynamicOperandThatHasOneRow) {
+  Net net;
+  const VarId a = net.relu(net.input({64, 16}, true));
+  const VarId b = net.apply("aten::neg.out", {tensor(net.input({64, 16}, true))});
+  net.output(net.relu(net.apply("aten::mul.out", {tensor(a), tensor(b)})));
+  const Optimized banded(net.file(), in_bands(fused(), 256));
+  EXPECT_GT(count_calls(banded)["aten::mul.out"], 8);
+  EXPECT_TRUE(runs_alike(net.file(), banded.file(),
+                         {{{50, 16}, {50, 16}}, {{50, 16}, {1, 16}}, {{1, 16}, {64, 1}}, {{1, 3}, {1, 3}}}));
+}
+
+TEST(Bands, PassOverThoseThatALooseBoundAdds) {
+  Net net;
+  const VarId loose = net.call("aten::clone.out", {tensor(net.input({1, 2, 40, 8}, true)), kNone,
+                                                   net.result({1, 2, 90, 8}, DType::Float32, true)});
+  const VarId filter = net.weights({2, 2, 3, 3});
+  net.output(net.convolution(net.convolution(net.apply("aten::flip.out", {tensor(loose), ints({2})}), filter),
+                             filter));
+  const Optimized banded(net.file(), in_bands(fused(), 256));
+  EXPECT_TRUE(has_bands(banded)) << banded.message;
+  EXPECT_TRUE(runs_alike(net.file(), banded.file(), {{{1, 2, 40, 8}}, {{1, 2, 5, 5}}}));
+}
+
+TEST(Bands, RunInABranchAndInALoop) {
+  const Fixture& branching = fixture("sessions/layers_in_control_flow_portable");
+  const Optimized banded(read_fixture(branching.name + ".pte"), in_bands(fused(), 128));
+  ASSERT_EQ(banded.message, "");
+  // The model has one in each.
+  EXPECT_GT(count_calls(banded)["aten::sin.out"], 3);
+  EXPECT_GT(count_calls(banded)["aten::cos.out"], 3);
+  EXPECT_EQ(check_as_is(branching, banded.file()), "");
+}
+
+TEST(Bands, KeepTheWideImageOfASeparableBlockFromExistingInFirmware) {
+  Net net;
+  const VarId wide = net.relu(net.convolution(net.input({1, 4, 64, 64}), net.weights({48, 4, 1, 1})));
+  const VarId filtered = net.relu(net.convolution(wide, net.weights({48, 1, 3, 3}), 1, 1, 48));
+  net.output(net.convolution(filtered, net.weights({4, 48, 1, 1})));
+  const Optimized optimized(net.file(), portable());
+  EXPECT_LT(optimized.graph().arena_bytes(), net.type(wide).nbytes() / 2);
+  EXPECT_TRUE(runs_alike(net.file(), optimized.file(), {{{1, 4, 64, 64}}}));
+}
+
+TEST(Recomputing, FitsALimitThatNoBandsDo) {
+  Net net;
+  // A flip has no bands, and `waiting` lives through both of them.
+  const auto flipped = [&](VarId id) { return net.apply("aten::flip.out", {tensor(id), ints({0, 1})}); };
+  const VarId x = net.input({64, 4});
+  const VarId waiting = net.view(net.apply("aten::repeat.out", {tensor(x), ints({1, 16})}), {32, 128});
+  const VarId turned = flipped(net.apply("aten::cumsum.out", {tensor(flipped(waiting)), integer(0), kNone}));
+  const VarId largest = net.apply("aten::amax.out", {tensor(turned), ints({}), flag(true)});
+  net.output(net.apply("aten::sub.out", {tensor(waiting), tensor(largest), integer(1)}));
+  opt::Options options = fused();
+  const uint64_t bytes = net.type(waiting).nbytes();
+  EXPECT_GE(Optimized(net.file(), options).graph().arena_bytes(), 3 * bytes);
+  options.memory_limit = 2 * bytes + bytes / 4;
+  const Optimized limited(net.file(), options);
+  ASSERT_EQ(limited.message, "");
+  EXPECT_EQ(count_calls(limited)["aten::repeat.out"], 2);
+  EXPECT_TRUE(runs_as(limited, limited.file(), {{{64, 4}}}));
+}
+
+TEST(Recomputing, ChangesNoElementOfARandomNetwork) {
+  size_t changed = 0;
+  for (uint32_t seed = 0; seed < seed_count(300); ++seed) {
+    RandomNetwork net(seed);
+    const opt::Options options = in_bands(seed % 2 == 0 ? fused() : portable(), 0);
+    std::vector<opt::Pass> passes = opt::passes_for(options.target);
+    const Optimized plain(net.file(), options, passes);
+    passes.push_back({"recompute", [](opt::Graph& graph, opt::Workshop& /*workshop*/) {
+                        for (int count = 0; count < 3; ++count) opt::recompute_past_peak(graph);
+                        return Status::Ok;
+                      }});
+    const Optimized optimized(net.file(), options, passes);
+    if (optimized.message == "the exporter's plan is smaller" || optimized.outline() == plain.outline())
+      continue;
+    ++changed;
+    Runs runs(seed);
+    runs.add({net.some_shape()}, Contents::Plain);
+    EXPECT_TRUE(runs_as(optimized, optimized.file(), runs)) << "seed " << seed << ": " << optimized.outline();
+  }
+  EXPECT_GT(changed, 10);
 }
 
 TEST(Bands, NarrowToFitAMemoryLimitOrNameTheLeastThatWouldDo) {

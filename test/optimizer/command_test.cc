@@ -14,6 +14,7 @@
 #include "runtime/file/format_version.h"
 #include "runtime/file/program_internals.h"
 #include "test/optimizer/harness.h"
+#include "test/optimizer/net.h"
 #include "test/support/files.h"
 #include "test/support/fixtures.h"
 #include "test/support/program_builder.h"
@@ -180,15 +181,30 @@ TEST(Optimize, AFailureLeavesTheOldFile) {
   const TemporaryFolder folder;
   const std::string old = folder.write("out.pte", buffer_of("old"));
   const std::string model = fixture_path("conv_huge_bound_portable.pte");
-  const Outcome over_limit = optimize(model, old, {"--memory-limit", "64M"});
+  const Outcome over_limit = optimize(model, old, {"--memory-limit", "32M"});
   EXPECT_EQ(over_limit.status, 1);
-  EXPECT_THAT(over_limit.err, HasSubstr("the memory limit is 67108864 bytes"));
+  EXPECT_THAT(over_limit.err, HasSubstr("the memory limit is 33554432 bytes"));
   EXPECT_EQ(optimize(old, old).status, 1);
   EXPECT_EQ(optimize(model, folder.path("absent/out.pte")).status, 1);
   EXPECT_EQ(optimize(model, old, {"--memory-limit", "lots"}).status, 2);
   EXPECT_EQ(optimize(model, old, {"--backend", "gpu"}).status, 2);
   EXPECT_EQ(read_file(old), buffer_of("old"));
   EXPECT_EQ(folder.names(), Words{"out.pte"});
+}
+
+TEST(Optimize, SaysWhatAMemoryLimitCosts) {
+  Net net;
+  const VarId wide = net.relu(net.convolution(net.input({1, 1, 64, 64}), net.weights({16, 1, 3, 3}), 1, 1));
+  net.output(net.convolution(wide, net.weights({1, 16, 3, 3}), 1, 1));
+  const TemporaryFolder folder;
+  const std::string model = folder.write("model.pte", net.file());
+  const std::string saved = folder.path("saved.pte");
+  const Outcome limited = optimize(model, saved, {"--memory-limit", "128K"});
+  EXPECT_THAT(limited.out,
+              HasSubstr("without the memory limit, the arena of 'forward' would take 272.0 KiB"));
+  EXPECT_THAT(limited.out,
+              ContainsRegex("takes [0-9.]+ ms with the memory limit, and [0-9.]+ ms without it"));
+  EXPECT_THAT(optimize(model, saved, {"--memory-limit", "1M"}).out, testing::Not(HasSubstr("memory limit")));
 }
 
 TEST(Optimize, ReadsSizes) {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "optimizer/ir/joins.h"
+
 namespace wick::test {
 namespace {
 
@@ -98,7 +100,8 @@ testing::AssertionResult runs_as(const Optimized& optimized, const File& subject
     log.calls.clear();
     const Result<Module::Outputs> got = module->forward(runs.inputs()[run]);
     if (!got) return testing::AssertionFailure() << "run " << run << " fails: " << got.error().message();
-    if (log.calls != calls)
+    // Which bands run depends on the sizes.
+    if (log.calls != calls && !opt::has_dynamic_bands(optimized.graph()))
       return testing::AssertionFailure() << "it ran " << log.calls << "and not " << calls;
     for (size_t i = 0; i < got->size(); ++i) {
       const std::string miss = envelopes[run][i].miss((*got)[i].tensor(), kFloor);

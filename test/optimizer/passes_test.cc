@@ -252,10 +252,10 @@ TEST(MemoryLimit, GivesTheSizeAndTheLargestTensors) {
       const File file = read_fixture(name);
       ModuleOptions options;
       options.optimize = optimize;
-      options.memory_limit = 250 << 20;
+      options.memory_limit = 50 << 20;
       const Error error = Module::from_buffer(file, options)->load_method("forward").error();
       EXPECT_EQ(error.code(), Status::LimitExceeded) << name;
-      EXPECT_THAT(error.message(), HasSubstr("but the memory limit is 262144000 bytes (250.0 MiB)"));
+      EXPECT_THAT(error.message(), HasSubstr("but the memory limit is 52428800 bytes (50.0 MiB)"));
       EXPECT_THAT(error.message(), testing::ContainsRegex("largest tensors:\n  [0-9.]+ MiB: .*4096, 4096"));
       options.memory_limit = uint64_t{8} << 30;
       EXPECT_TRUE(Module::from_buffer(file, options)->load_method("forward"));

@@ -1,9 +1,12 @@
 // Runs large tensors a band at a time: some items of a batch, lines of an image or signal, or rows of a
 // matrix.
 //
-// A layer makes rows when a later one needs them, and each row is made once. The rows that are still needed
-// wait in the pieces that they were made in, so that even a U-Net's skip connections hold only a few lines.
+// A layer makes rows when a later one needs them, and each row is made once. Only the rows that are still
+// needed wait, so that even a U-Net's skip connections hold only a few lines.
 // The result is a plain list of calls, with wick::join between them.
+//
+// A dynamic tensor is cut as if it had its bound. In a run, the band in which it ends is shorter, and jumps
+// pass over those after it.
 #pragma once
 
 #include <cstdint>

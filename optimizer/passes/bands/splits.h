@@ -6,8 +6,20 @@
 #include <vector>
 
 #include "optimizer/ir/joins.h"
+#include "optimizer/passes/bands/arithmetic.h"
 
 namespace wick::opt {
+
+/// What a call for some rows is made from. A run of a dynamic tensor may have only the first of those rows.
+struct Band {
+  Rows rows;
+  /// One for each of the split's reads, and one for the result.
+  std::vector<VarId> pieces;
+  VarId out;
+  /// The rows of the whole of the first operand.
+  Argument input_size;
+  Arithmetic numbers;
+};
 
 struct Split {
   struct Read {
@@ -17,20 +29,38 @@ struct Split {
     std::function<Rows(Rows)> reach = {};
     /// What a row outside the operand holds. Only padding lies there.
     double fill = 0;
+
+    // The rest is for dynamic operands.
+    /// The rows of `fill` that follow the operand. A negative number cuts rows off.
+    int64_t padding = 0;
+    /// Whether the result can have rows that need none of the operand's, or only those that it has not cut
+    /// off.
+    bool may_lie_outside = false;
+    /// Whether it may have one row, which stands for all.
+    bool may_stretch = false;
+
+    Rows rows_for(Rows rows) const { return reach ? reach(rows) : rows; }
   };
 
   VarId result;
   size_t dim;
-  /// Any other operand is read whole.
+  /// Any other operand is read whole. Only the first can have a reach.
   std::vector<Read> reads;
-  /// The call for `rows`, given a piece for each of `reads` and one for the result. Any further result is
-  /// still the whole call's.
-  std::function<Node(Rows rows, const std::vector<VarId>& pieces, VarId out)> call;
+  /// Any further result is still the whole call's. Without a call, the result's rows are those that are read.
+  std::function<Node(Band& band)> call;
   /// Whether it multiplies by weights, which too few rows do not repay reading.
   bool has_weights = false;
+
+  // The rest is for dynamic results.
+  /// The result's size, from that of the first operand.
+  Scaling size_rule = {};
+  /// Whether an operand with one row is stretched to those of the others.
+  bool broadcasts = false;
+  /// What the call says that the size is.
+  std::optional<Argument> stated_size = {};
 };
 
-/// The tensor that a call is for, if that and all that it reads is static. Else kNoVar.
+/// The tensor that a call is for. kNoVar if it has none, or cannot be split for another reason.
 VarId main_result_of(const Graph& graph, const Node& node);
 
 /// Along `dim` of the main result. Empty if rows there depend on one another. It borrows the node.
@@ -48,11 +78,11 @@ class ArgumentSplit {
   size_t dim() const { return split_.dim; }
 
   /// An operand that has the result's rows, or else one that stands for them all, as broadcasting lines them
-  /// up.
-  void read_broadcast(size_t argument);
+  /// up. Returns false if it is neither, as a loose bound may be.
+  bool read_broadcast(size_t argument);
   void read(size_t argument, Split::Read read, size_t member = 0);
   /// `adapt` changes the other arguments for a piece.
-  Split finish(std::function<void(Rows rows, Node& call)> adapt = {}, bool has_weights = false);
+  Split finish(std::function<void(Band& band, Node& call)> adapt = {}, bool has_weights = false);
 
  private:
   const Graph& graph_;

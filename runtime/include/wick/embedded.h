@@ -37,6 +37,7 @@ struct State {
   Program program;
   MethodConfig config;
   Bytes tables[7];
+  void* scratch_places;
   uint64_t seed;
   bool flag;
 };

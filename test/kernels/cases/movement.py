@@ -279,3 +279,21 @@ case("wick::join.out", [randn(3, 2)], 0, [2, 2], 0, 0, 0.0, reference=joined, fa
 case(
     "wick::join.out", [randn(3, 2), randn(3, 1)], 0, [0, 1, 0, 1], 0, 0, 0.0, reference=joined, fails="a part"
 )
+case("wick::join.out", [randn(3, 2)], 0, [0, 0], 2, 0, 1.5, reference=joined)
+
+
+def joined_up_to(parts, dim, rows, before, after, fill, size, first, padding, stretches):
+    if stretches and size == 1:
+        return parts[0].narrow(dim, 0, 1)
+    planned = joined(parts, dim, rows, before, after, fill).movedim(dim, 0).clone()
+    planned[before + max(size - first, 0) :] = fill
+    return planned[: max(before + size + padding - first, 0)].movedim(0, dim)
+
+
+for size, padding in [(20, 1), (15, 1), (13, 2), (13, -1), (9, 3), (9, 0), (1, 0)]:
+    case(
+        "wick::join.dynamic_out",
+        *([randn(2, 3, 2), randn(2, 4, 2)], 1, [1, 2, 0, 3], 0, 1, 0.5),
+        *(size, 10, padding, size == 1),
+        reference=joined_up_to,
+    )

@@ -99,3 +99,28 @@ prim("et_copy_index.tensor", set_row, ints(1), ints(), 0)
 refuses("et_copy_index.tensor", empty(2), randn(), -1, message="row index -1", out=None)
 refuses("et_copy_index.tensor", empty(2), randn(), 2, message="exported", out=None)
 refuses("et_copy_index.tensor", empty(2), ints(), 0, message="dtype", out=None)
+
+
+def scaled(size, rule):
+    factor, offset, divisor, low, high = rule
+    return min(max((size * factor + offset) // divisor, low), high)
+
+
+for size in (0, 1, 8, 2**31 - 1):
+    for rule in ([1, 1, 2, 0, 2**31 - 1], [-1, 4, 3, -9, 9], [2**31 - 1, -5, 1, -(2**31), 12]):
+        case("wick::scaled_size.int", size, rule, reference=scaled)
+case("wick::scaled_size.int", 3, [1, 0, 0, 0, 9], fails="cannot scale", torch_accepts=True, out=0)
+
+
+def common(sizes, broadcasts, most):
+    return torch.broadcast_shapes(*[(size,) for size in sizes])[0]
+
+
+for sizes, broadcasts in [([5, 5], False), ([1, 5, 1], True), ([1, 0], True), ([1], True)]:
+    case("wick::common_size.int", sizes, broadcasts, 5, reference=common)
+for sizes, broadcasts, message in [
+    ([1, 5], False, "1 and 5"),
+    ([4, 5], True, "4 and 5"),
+    ([6], True, "at most 5"),
+]:
+    case("wick::common_size.int", sizes, broadcasts, 5, fails=message, torch_accepts=True, out=0)
