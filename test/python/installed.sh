@@ -41,3 +41,9 @@ check from-wheel
 echo "From a git URL:"
 from-git/bin/pip install --quiet "git+file://${work// /%20}/origin"
 check from-git
+
+echo "The README's Python, with the exporter:"
+from-wheel/bin/pip install --quiet --no-compile "$(echo wheels/wick-*.whl)[export]" torchvision
+awk '/^```/ { is_python = $0 == "```python"; next } is_python' "$root/README.md" >readme.py
+grep -q assert_close readme.py || fail "the README's Python no longer compares with PyTorch"
+from-wheel/bin/python readme.py
