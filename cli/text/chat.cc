@@ -15,6 +15,8 @@ namespace {
 using text::Conversation;
 
 constexpr size_t kMaxLineBytes = 16 << 20;
+// A terminal drops what is typed or pasted beyond this, and says nothing.
+constexpr size_t kTerminalLineBytes = 4095;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 /// While it lives, Ctrl-C ends the reply. A second one ends the program.
@@ -73,9 +75,13 @@ bool read_line(std::string& line) {
   line.clear();
   char next = 0;
   while (line.size() <= kMaxLineBytes + 4 && std::cin.get(next) && next != '\n' && next != '\r') line += next;
+  return std::cin || !line.empty();
+}
+
+std::string message_in(std::string line) {
   if (line.size() <= kMaxLineBytes) line.erase(line.find_last_not_of(" \t") + 1);
   if (line.compare(0, kByteOrderMark.size(), kByteOrderMark) == 0) line.erase(0, kByteOrderMark.size());
-  return std::cin || !line.empty();
+  return line;
 }
 
 class Talk {
@@ -103,9 +109,16 @@ class Talk {
   void with_person() {
     console_.err << "Ctrl-C stops a reply, /undo takes back the last turn, and Ctrl-D ends the chat.\n";
     for (std::string line; console_.out && console_.err << "\n> " << std::flush && read_line(line);) {
-      if (line.empty()) continue;
+      if (line.size() >= kTerminalLineBytes) {
+        console_.error(
+            format("the terminal has cut this line at {} bytes.\nPass a long message with --prompt.",
+                   kTerminalLineBytes));
+        continue;
+      }
+      const std::string message = message_in(line);
+      if (message.empty()) continue;
       const CancelOnInterrupt interrupt(conversation_);
-      const Result<void> done = line == "/undo" ? undo() : answer(line);
+      const Result<void> done = message == "/undo" ? undo() : answer(message);
       if (!done) console_.error(done.error().message());
     }
     console_.err << '\n';
@@ -151,7 +164,8 @@ Status chat(const ChatOptions& options, const Console& console, Diagnostic& diag
     talk.with_person();
   } else {
     for (std::string line; console.out && read_line(line);) {
-      if (!line.empty()) WICK_TRY(status_of(talk.answer(line), diag));
+      const std::string message = message_in(line);
+      if (!message.empty()) WICK_TRY(status_of(talk.answer(message), diag));
     }
   }
   return Status::Ok;

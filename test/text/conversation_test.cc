@@ -230,6 +230,35 @@ TEST(Conversation, DropsWholeTurnsButNotTheSystemMessage) {
   }
 }
 
+TEST(Conversation, TakingATurnBackDropsNoMoreOfThem) {
+  Conversation chat = start_chat("chat.pte", with_context(160, true));
+  for (size_t turn = 0; turn < 12; ++turn) {
+    const std::string message = "Number " + std::to_string(turn);
+    const std::string reply = ok(chat.reply(message, at_most(4)));
+    const size_t dropped = info_of(chat).dropped_messages;
+    ok(chat.rewind(2 * turn));
+    EXPECT_EQ(ok(chat.reply(message, at_most(4))), reply);
+    EXPECT_EQ(info_of(chat).dropped_messages, dropped);
+  }
+  EXPECT_GT(info_of(chat).dropped_messages, 0U);
+}
+
+TEST(Conversation, AReplyThatContinuesAMessageKeepsItsFirstSpace) {
+  ConversationOptions options;
+  options.chat_template = "{% for message in messages %}{{ message.content }}{% endfor %}";
+  std::string source = read_text(fixture("chat/tokenizer.json"));
+  const std::string plain = ok(start_chat("chat.pte", options).reply("A wick is", at_most(4)));
+  ASSERT_EQ(plain[0], ' ');
+  // As Llama 2's does, this decoder takes a space off the start of a text.
+  const size_t begin = source.find('{', source.find("\"decoder\""));
+  source.insert(source.find('}', begin) + 1,
+                R"(,{"type":"Fuse"},{"type":"Strip","content":" ","start":1,"stop":0}]})");
+  source.insert(begin, R"({"type":"Sequence","decoders":[)");
+  const Tokenizer stripping = ok(tokenizer_from({{"tokenizer.json", source}}));
+  Conversation chat = ok(Conversation::start(ok(Model::load(fixture("chat.pte"))), stripping, options));
+  EXPECT_EQ(ok(chat.reply("A wick is", at_most(4))), plain);
+}
+
 TEST(Conversation, TheTemplateAloneSaysWhereATurnEnds) {
   const std::vector<Message> turns = expected_chat();
   ConversationOptions options;

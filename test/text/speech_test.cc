@@ -158,6 +158,15 @@ TEST(Speech, ReadsWhatARecorderWroteToAPipe) {
   }
 }
 
+TEST(Speech, IgnoresALargeChunkAfterTheSound) {
+  test::Buffer wav = wav_of({});
+  wav.insert(wav.end(), {'L', 'I', 'S', 'T', 0, 0x20, 0, 0});
+  wav.resize(wav.size() + 0x2000, 0x55);
+  Transcriber whisper = start_whisper();
+  ok(whisper.open_wav(wav));
+  EXPECT_EQ(rest_of(whisper), expected("detected"));
+}
+
 TEST(Speech, RefusesDamagedRecordings) {
   Transcriber whisper = start_whisper();
   size_t start = 0;
@@ -173,6 +182,8 @@ TEST(Speech, RefusesDamagedRecordings) {
   expect_error(whisper.open_wav({wav.data(), start + 400}), Status::InvalidProgram,
                "has 400 of its 121600 bytes");
   expect_error(with(start - 4, 0), Status::InvalidProgram, "not finished");
+  expect_error(with(start - 4, 40'000), Status::InvalidProgram, "counts 40000 bytes of samples, but 121600");
+  expect_error(with(start - 12, 8 | 32 << 16), Status::Unsupported, "frames of 8 bytes");
   expect_error(with(start + 8, 0x7fc0'0000), Status::InvalidArgument, "sample 2 of the recording is nan");
   expect_error(with(start - 20, 7), Status::InvalidArgument, "a rate of 7 Hz");
   expect_error(with(start - 24, 0x1'0055), Status::Unsupported, "encoding 85");

@@ -102,6 +102,12 @@ TEST(Tokenizer, MergesNeverMakeASpecialToken) {
   EXPECT_EQ(ok(tokenizer.encode("ab", with_special())), std::vector<Token>{2});
 }
 
+TEST(Tokenizer, ComposingKeepsAVowelThatNoSyllableTakes) {
+  const Tokenizer tokenizer = ok(Tokenizer::load(fixture("tokenizers/qwen")));
+  const std::string text = "x\uac00\u11a7x";
+  EXPECT_EQ(ok(tokenizer.decode(ok(tokenizer.encode(text)))), text);
+}
+
 TEST(Tokenizer, LongRunsOfOneCharacterComeBack) {
   for (const char* folder : {"llama3", "qwen", "phi3"}) {
     const Tokenizer tokenizer = ok(Tokenizer::load(fixture("tokenizers/") + folder));

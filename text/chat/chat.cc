@@ -39,6 +39,14 @@ Decoder decoder_of(Session& session, const Folder& folder, size_t wanted_context
   return {session, std::move(signature), context};
 }
 
+// Whether a prompt's last token is the end of a message, which the reply then continues.
+bool ends_with_text(const Pipeline& pipeline, Token last, std::string_view text) {
+  if (!pipeline.has(last) || pipeline.is_special(last)) return false;
+  const std::string_view bytes = pipeline.bytes_of(last);
+  const size_t shared = std::min(bytes.size(), text.size());
+  return shared > 0 && bytes.substr(bytes.size() - shared) == text.substr(text.size() - shared);
+}
+
 }  // namespace
 
 Chat::Chat(const Model& model, const Tokenizer& tokenizer, const ConversationOptions& options)
@@ -90,10 +98,10 @@ void Chat::fit(std::vector<Token>& sequence, size_t reply_tokens, size_t message
     sequence = std::move(shorter);
   }
   if (sequence.size() < context) return;
-  fail(Status::LimitExceeded, "the context is full: ", drops_turns_ ? "this turn" : "the conversation",
+  const bool is_one_turn = drops_turns_ || message_count <= history_.system_count() + 1;
+  fail(Status::LimitExceeded, "the context is full: ", is_one_turn ? "this turn" : "the conversation",
        " has ", sequence.size(), " tokens, and the reply needs more, but the limit is ", context, ".\n",
-       drops_turns_ ? "Ask for less" : "Rewind, let wick drop the oldest turns",
-       ", or export the model with a longer context.");
+       is_one_turn ? "Ask for less" : "Rewind, let wick drop the oldest turns", ", or use a longer context.");
 }
 
 void Chat::ask(std::string_view text, const Sampling& sampling) {
@@ -110,6 +118,7 @@ void Chat::ask(std::string_view text, const Sampling& sampling) {
       fail(Status::InvalidArgument,
            "the chat template makes no tokens of these messages.\nGive another one.");
     }
+    if (ends_with_text(format_.folder().pipeline, reply.sequence.back(), text)) reply.text.keep_first_space();
     history_.messages.push_back({Role::Assistant, ""});
   } catch (...) {
     history_.messages.resize(count);
@@ -144,6 +153,7 @@ void Chat::step(Reply& reply) {
     reply.sampler.forget();
     info_.dropped_messages = history_.dropped;
     info_.prompt_tokens = sequence.size() - info_.reply_tokens;
+    info_.read_tokens = info_.prompt_tokens - std::min(info_.prompt_tokens, decoder_.reusable(sequence));
   }
   const size_t size = sequence.size();
   const size_t wanted = reply.max_tokens > 0 ? reply.max_tokens - info_.reply_tokens : SIZE_MAX;

@@ -39,7 +39,8 @@ std::vector<Token> History::shorten(const ChatFormat& format, size_t count, size
 }
 
 void History::rewind(size_t count) {
-  if (count < messages.size()) dropped = 0;  // There may be room for them again.
+  // While the model still sees a turn, the cache stays of use only if the same ones stay dropped.
+  if (count <= system_count() + dropped) dropped = 0;
   messages.resize(count);
 }
 

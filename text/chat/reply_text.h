@@ -14,6 +14,7 @@ class ReplyText {
   /// Fails for a stop string that is empty or not UTF-8.
   ReplyText(const Pipeline& pipeline, std::vector<std::string> stops);
 
+  void keep_first_space() { detokenizer_.keep_first_space(); }
   /// Appends to `text`. True means that a stop string has come, and then the reply is complete.
   bool add(Token token, std::string& text);
   /// Appends what was held back.

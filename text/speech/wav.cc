@@ -17,11 +17,13 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "text/speech/sound.h"
 #include "text/support/failure.h"
 #include "text/support/file.h"
+#include "text/support/utf8.h"
 
 namespace wick::text {
 namespace {
@@ -79,9 +81,29 @@ class Wav : public Sound {
         (format == MA_DR_WAVE_FORMAT_PCM && bits % 8 == 0 && bits <= 32) ||
         (format == MA_DR_WAVE_FORMAT_IEEE_FLOAT && (bits == 32 || bits == 64)) ||
         ((format == MA_DR_WAVE_FORMAT_ALAW || format == MA_DR_WAVE_FORMAT_MULAW) && bits == 8);
-    if (is_known) return;
-    fail(Status::Unsupported, name_, " has WAV encoding ", format, " with ", bits,
-         " bits, and wick reads PCM, float, A-law and mu-law", kConvert);
+    if (!is_known) {
+      fail(Status::Unsupported, name_, " has WAV encoding ", format, " with ", bits,
+           " bits, and wick reads PCM, float, A-law and mu-law", kConvert);
+    }
+    // Recorders disagree on which end of such a slot is the padding.
+    if (wav_.fmt.blockAlign > wav_.channels * bits / 8) {
+      fail(Status::Unsupported, name_, " has frames of ", wav_.fmt.blockAlign,
+           " bytes, but their samples take ", wav_.channels * bits / 8,
+           ", so its header does not say where those lie", kConvert);
+    }
+  }
+
+  // Whether a chunk or a tag starts here, and not more sound.
+  bool has_metadata_at(uint64_t offset) {
+    uint8_t head[8] = {};
+    const uint64_t before = std::exchange(at_, offset);
+    read_bytes(this, head, sizeof(head));
+    at_ = before;
+    const std::string_view name(reinterpret_cast<const char*>(head), 4);
+    return starts_with(name, "ID3") || starts_with(name, "TAG") ||
+           (std::all_of(name.begin(), name.end(),
+                        [](char letter) { return letter >= ' ' && letter <= '~'; }) &&
+            ma_dr_wav_bytes_to_u32(head + 4) <= size_ - offset);
   }
 
   void count_frames() {
@@ -93,9 +115,15 @@ class Wav : public Sound {
       fail(Status::InvalidProgram, name_, " is cut short: it has ", present, " of its ", declared,
            " bytes of samples.\nCopy it again, or save what is left with `ffmpeg -i INPUT talk.wav`.");
     }
-    if (declared == 0 && present > 0) {
-      fail(Status::InvalidProgram, name_, " was not finished: its header counts no samples, but ", present,
-           " bytes follow.\nSave it again, as with `ffmpeg -ignore_length 1 -i INPUT talk.wav`.");
+    // A recorder that was stopped may have counted only the first samples. Less than this is padding.
+    constexpr uint64_t kMostPadding = 4096;
+    const uint64_t end = wav_.dataChunkDataPos + declared;
+    const bool goes_on = present > declared && present - declared > kMostPadding && !has_metadata_at(end) &&
+                         !has_metadata_at(end + declared % 2);
+    if (goes_on || (declared == 0 && present > 0)) {
+      fail(Status::InvalidProgram, name_, " was not finished: its header counts ", declared,
+           " bytes of samples, but ", present,
+           " follow.\nSave it again, as with `ffmpeg -ignore_length 1 -i INPUT talk.wav`.");
     }
     frames = std::min(declared, present) / (uint64_t{channels} * (wav_.bitsPerSample / 8U));
   }

@@ -124,7 +124,7 @@ std::vector<float> Whisper::logits_after(Span<const Token> sequence) {
   return {logits.begin(), logits.end()};
 }
 
-// The first speech of a recording decides its language.
+// The first part of a recording that is not silent decides its language.
 std::vector<Token> Whisper::prompt() {
   if (languages_.empty()) return {start_, no_timestamps_};
   const std::vector<float> logits = logits_after({&start_, 1});

@@ -53,9 +53,13 @@ std::string in_form(std::string_view text, Type form) {
 // marks.
 Marked in_form(const Marked& marked, Type form) {
   const std::string_view text = marked.text();
+  // Nor with U+11A7, which utf8proc would lose after a Hangul syllable.
+  const auto starts_run = [&](size_t at) {
+    return is_ascii(text[at]) || starts_with(text.substr(at), "\xe1\x86\xa7");
+  };
   Marked result;
   for (size_t start = 0, end = 0; start < text.size(); start = end) {
-    for (++end; end < text.size() && !is_ascii(text[end]);) ++end;
+    for (++end; end < text.size() && !starts_run(end);) ++end;
     const std::string_view run = text.substr(start, end - start);
     const std::string normal = run.size() == 1 ? std::string(run) : in_form(run, form);
     if (normal == run) {

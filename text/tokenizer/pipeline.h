@@ -60,6 +60,8 @@ class Detokenizer {
         keep_special_(keep_special),
         drops_space_(pipeline.spelling.drops_first_space) {}
 
+  /// For tokens that go on from other text.
+  void keep_first_space() { drops_space_ = false; }
   /// Appends the characters that the token completes. An id that the tokenizer lacks has none.
   void add(Token token, std::string& text);
   void finish(std::string& text);
