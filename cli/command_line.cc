@@ -72,7 +72,7 @@ CLI::Option* add_size(CLI::App& parser, const char* flag, uint64_t& limit, const
 }
 
 void add_memory_limit(CLI::App& parser, uint64_t& limit) {
-  add_size(parser, "--memory-limit", limit, "Fail if the tensors need more than this, such as 512M");
+  add_size(parser, "--memory-limit", limit, "Fit the tensors in this, such as 512M, or fail");
 }
 
 void add_limits(CLI::App& parser, Limits& limits) {

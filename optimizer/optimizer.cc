@@ -19,8 +19,16 @@ namespace {
 
 constexpr char kPlanMemory[] = "plan_memory";
 
-Status transform(Graph& graph, const Verifier& verifier, Span<const Pass> passes, Workshop& workshop,
-                 ArenaSizes& arenas) {
+// What the memory limit leaves beside XNNPACK's workspace.
+uint64_t room_for_arenas(const Program& program, const Graph& graph, const Options& options) {
+  if (options.memory_limit == 0) return UINT64_MAX;
+  NamedData named_data(program, options.data_files);
+  return options.memory_limit -
+         std::min(footprint_of(graph, named_data).workspace_bytes, options.memory_limit);
+}
+
+Status transform(const Program& program, Graph& graph, const Verifier& verifier, Span<const Pass> passes,
+                 Workshop& workshop, ArenaSizes& arenas) {
   const Options& options = workshop.options();
   Diagnostic& diag = diagnostic_of(workshop);
   const auto announce = [&](const char* pass, size_t done) {
@@ -33,7 +41,7 @@ Status transform(Graph& graph, const Verifier& verifier, Span<const Pass> passes
       WICK_TRY(verifier.check(graph, passes[i].name, diag));
   }
   announce(kPlanMemory, passes.size());
-  WICK_TRY(schedule(graph, verifier, workshop, arenas));
+  WICK_TRY(schedule(graph, verifier, workshop, room_for_arenas(program, graph, options), arenas));
   return check_plan(graph, kPlanMemory, diag);
 }
 
@@ -78,7 +86,7 @@ Status improve(const Program& program, Span<const Pass> passes, Workshop& worksh
     return Status::Ok;
   }
   WICK_TRY_AT(diag, status, "'{}' cannot run: ", method.graph.name());
-  WICK_TRY(transform(method.graph, verifier, passes, workshop, method.arenas));
+  WICK_TRY(transform(program, method.graph, verifier, passes, workshop, method.arenas));
   // The exporter's plan leaves out what a delegate holds.
   if (!workshop.target().is_host && !had_payloads && method.graph.arena_bytes() > exported_bytes)
     method.left_because = "the exporter's plan is smaller";

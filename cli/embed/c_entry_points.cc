@@ -1,9 +1,9 @@
 #include "cli/embed/c_entry_points.h"
 
-#include <cctype>
 #include <cmath>
 #include <sstream>
 
+#include "cli/embed/cpp_text.h"
 #include "cli/io/console.h"
 #include "runtime/file/program_internals.h"
 
@@ -14,11 +14,6 @@ namespace {
 bool is_constant(MethodInfo method) {
   return method.input_count() == 0 && tables_of(ProgramInternals::root(method).operators()).size() == 0 &&
          method.output_count() == 1 && method.output(0).declared.kind() != Kind::Tensor;
-}
-
-std::string in_capitals(std::string name) {
-  for (char& c : name) c = static_cast<char>(std::toupper(c));
-  return name;
 }
 
 // Empty if C has no plain way to write it.

@@ -1,5 +1,7 @@
 #include "cli/embed/cpp_text.h"
 
+#include <cctype>
+
 namespace wick::cli {
 namespace {
 
@@ -23,6 +25,11 @@ std::string identifier_from(std::string_view text) {
   }
   if (!name.empty() && name.back() == '_') name.pop_back();
   return name;
+}
+
+std::string in_capitals(std::string identifier) {
+  for (char& c : identifier) c = static_cast<char>(std::toupper(c));
+  return identifier;
 }
 
 std::string string_literal(std::string_view text) {

@@ -12,6 +12,8 @@ namespace wick::cli {
 /// be empty or a keyword, so it needs a prefix.
 std::string identifier_from(std::string_view text);
 
+std::string in_capitals(std::string identifier);
+
 /// With its quotes.
 std::string string_literal(std::string_view text);
 

@@ -150,8 +150,12 @@ class Generator {
   std::string unique_namespace(std::string_view method) {
     const std::string plain = identifier_from(method);
     const std::string first = "method_" + (plain.empty() ? "unnamed" : plain);
+    // C's macros have the name in capitals.
+    const auto is_new = [&](const std::string& name) {
+      return namespaces_.insert(model_.has_c_entry_points ? in_capitals(name) : name).second;
+    };
     std::string name = first;
-    for (int copy = 2; !namespaces_.insert(name).second; ++copy) name = first + "_" + to_string(copy);
+    for (int copy = 2; !is_new(name); ++copy) name = first + "_" + to_string(copy);
     return name;
   }
 

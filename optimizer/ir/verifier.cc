@@ -141,7 +141,8 @@ class ShapeProbe {
 
   // A bound can be more than the inputs' bounds lead to, and then the last bands do not run.
   bool is_jumped_over(const Node& node) {
-    if (node.kind == NodeKind::Label && node.label == jump_target_) jump_target_.reset();
+    if (node.kind == NodeKind::Label) passed_labels_.insert(node.label);
+    if (jump_target_ && passed_labels_.count(*jump_target_) > 0) jump_target_.reset();
     if (node.kind == NodeKind::JumpIfFalse && !jump_target_ && has_dynamic_bands_) {
       const auto condition = scalars_.find(node.args[0].var);
       if (condition != scalars_.end() && condition->second.as_int() == 0) jump_target_ = node.label;
@@ -186,6 +187,7 @@ class ShapeProbe {
   std::unordered_map<VarId, Value> scalars_;
   const bool has_dynamic_bands_ = has_dynamic_bands(graph_);
   std::optional<uint32_t> jump_target_;
+  std::set<uint32_t> passed_labels_;
 };
 
 }  // namespace

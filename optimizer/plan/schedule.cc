@@ -42,8 +42,12 @@ uint64_t largest_result(const Graph& graph, bool is_dynamic) {
 
 class Scheduler {
  public:
-  Scheduler(Graph graph, const Verifier& verifier, Workshop& workshop)
-      : graph_(std::move(graph)), verifier_(verifier), workshop_(workshop), options_(workshop.options()) {}
+  Scheduler(Graph graph, const Verifier& verifier, Workshop& workshop, uint64_t most_bytes)
+      : graph_(std::move(graph)),
+        verifier_(verifier),
+        workshop_(workshop),
+        options_(workshop.options()),
+        most_bytes_(most_bytes) {}
 
   Status run(uint64_t& without_limit) {
     const uint64_t largest_static = largest_result(graph_, false);
@@ -80,9 +84,7 @@ class Scheduler {
  private:
   enum class Aim : uint8_t { Speed, Limit };
 
-  bool fits() const {
-    return options_.memory_limit == 0 || best_.graph.arena_bytes() <= options_.memory_limit;
-  }
+  bool fits() const { return best_.graph.arena_bytes() <= most_bytes_; }
 
   Status try_branches() {
     const std::vector<NodeId> order = order_by_branches(graph_);
@@ -139,14 +141,16 @@ class Scheduler {
   const Verifier& verifier_;
   Workshop& workshop_;
   const Options& options_;
+  uint64_t most_bytes_;
   Candidate best_;
 };
 
 }  // namespace
 
-Status schedule(Graph& graph, const Verifier& verifier, Workshop& workshop, ArenaSizes& sizes) {
+Status schedule(Graph& graph, const Verifier& verifier, Workshop& workshop, uint64_t most_bytes,
+                ArenaSizes& sizes) {
   if (workshop.target().band_bytes == 0) return plan_memory(graph, workshop, sizes.lower_bound);
-  Scheduler scheduler(std::move(graph), verifier, workshop);
+  Scheduler scheduler(std::move(graph), verifier, workshop, most_bytes);
   const Status status = scheduler.run(sizes.without_limit);
   graph = std::move(scheduler.best().graph);
   sizes.lower_bound = scheduler.best().lower_bound;

@@ -13,8 +13,9 @@ struct ArenaSizes {
 };
 
 /// As plan_memory(), in the order of work that takes least: as it is, branch by branch, or in bands. If the
-/// memory limit calls for it, the bands are narrowed and tensors are computed twice. If nothing fits that, it
+/// arenas pass `most_bytes`, the bands are narrowed and tensors are computed twice. If nothing fits that, it
 /// gives the smallest plan that it has found.
-Status schedule(Graph& graph, const Verifier& verifier, Workshop& workshop, ArenaSizes& sizes);
+Status schedule(Graph& graph, const Verifier& verifier, Workshop& workshop, uint64_t most_bytes,
+                ArenaSizes& sizes);
 
 }  // namespace wick::opt

@@ -160,6 +160,17 @@ TEST(Embed, CRunsAModelAndGetsItsOutputInCOrder) {
               HasSubstr("C cannot call it"));
 }
 
+TEST(Embed, MethodsThatDifferInCaseGetMacrosOfTheirOwn) {
+  Buffer model = read_file(fixture_path("shared_state_portable.pte"));
+  // It has the methods `add` and `mean`. A name follows its length.
+  const std::string_view mean("\4\0\0\0mean", 8);
+  std::copy_n("Add.", 4, std::search(model.begin(), model.end(), mean.begin(), mean.end()) + 4);
+  const TemporaryFolder folder;
+  ASSERT_EQ(invoke({"embed", folder.write("two.pte", model), "-o", folder.path(), "--c"}).status, 0);
+  const Buffer header = read_file(folder.path("wick_two.h"));
+  EXPECT_THAT(std::string(header.begin(), header.end()), HasSubstr("#define WICK_TWO_ADD_2_OUTPUT0_BYTES"));
+}
+
 extern "C" const char* load_stream_from_c();
 extern "C" const char* stream_from_c(const float* input, float* output);
 extern "C" const char* reset_stream_from_c();

@@ -149,6 +149,35 @@ TEST(Bands, StretchADynamicOperandThatHasOneRow) {
                          {{{50, 16}, {50, 16}}, {{50, 16}, {1, 16}}, {{1, 16}, {64, 1}}, {{1, 3}, {1, 3}}}));
 }
 
+TEST(Bands, LeaveAConvolutionWholeIfItsFilterIsDynamic) {
+  Net net;
+  const VarId x = net.relu(net.input({1, 2, 128, 4}, true));
+  const VarId y = net.apply("aten::convolution.out",
+                            {tensor(x), tensor(net.input({2, 2, 4, 1}, true)), kNone, ints({4, 1}),
+                             ints({0, 0}), ints({1, 1}), flag(false), ints({0, 0}), integer(1)});
+  net.output(net.relu(y));
+  const Optimized banded(net.file(), in_bands(fused(), 256));
+  EXPECT_TRUE(
+      runs_alike(net.file(), banded.file(), {{{1, 2, 62, 4}, {2, 2, 2, 1}}, {{1, 2, 128, 4}, {2, 2, 4, 1}}}));
+}
+
+TEST(Bands, TellTheSizesOfATensorThatNeverExists) {
+  for (const bool dynamic : {false, true}) {
+    Net net;
+    const VarId x = net.relu(net.input({64, 16}, dynamic));
+    VarId y = net.apply("aten::neg.out", {tensor(x)});
+    for (const int dim : {0, 1}) {
+      const VarId size = net.scalar();
+      net.call("aten::sym_size.int", {tensor(x), integer(dim), Argument::scalar(size, opt::Access::Write)});
+      y = net.apply("aten::add.Scalar_out", {tensor(y), Argument::scalar(size), integer(1)});
+    }
+    net.output(net.apply("aten::abs.out", {tensor(y)}));
+    const Optimized banded(net.file(), in_bands(fused(), 256));
+    EXPECT_GT(count_calls(banded)["aten::relu.out"], 8) << banded.message;
+    EXPECT_TRUE(runs_alike(net.file(), banded.file(), {{{64, 16}}, {{dynamic ? 21 : 64, dynamic ? 3 : 16}}}));
+  }
+}
+
 TEST(Bands, PassOverThoseThatALooseBoundAdds) {
   Net net;
   const VarId loose = net.call("aten::clone.out", {tensor(net.input({1, 2, 40, 8}, true)), kNone,

@@ -40,6 +40,7 @@ class Net {
   /// kNoVar, and nothing is added, if the operator refuses the arguments.
   VarId apply(const std::string& name, std::vector<Argument> args, DType dtype = DType::Float32);
 
+  VarId scalar() { return graph_.add_scalar(); }
   VarId size_of(VarId id, int dim) { return opt::append_size(graph_, graph_.nodes, id, dim).var; }
   /// A size of -1 may be dynamic.
   VarId view(VarId base, const std::vector<int64_t>& sizes);

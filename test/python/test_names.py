@@ -32,6 +32,7 @@ def test_gives_outputs_by_name_and_by_position():
     scores, first, second = outputs
     assert outputs["scores"] is scores and outputs["next.second"] is outputs[-1] is second
     assert list(dict(outputs)) == ["scores", "next.first", "next.second"]
+    assert "scores" in outputs and "logits" not in outputs
     np.testing.assert_array_equal(first, past[1] - x)
     with pytest.raises(wick.NotFoundError, match="no value is named 'logits'.\nThe names are 'scores', "):
         outputs["logits"]

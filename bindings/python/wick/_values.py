@@ -31,6 +31,8 @@ class ValueInfo:
 def position_of(key: int | str, names: Sequence[str], what: str) -> int:
     """Finds a value by its name or its position. `what` is like "output of 'forward'"."""
     if not isinstance(key, str):
+        if not hasattr(key, "__index__"):
+            raise InvalidArgumentError(f"{key!r} names no {what}.\nPass a name or a position.")
         if -len(names) <= key < len(names):
             return key % len(names)
         raise NotFoundError(f"there is no {what} at position {key}, as there are {len(names)}")
@@ -53,6 +55,10 @@ class Values(tuple[Any, ...]):
         if isinstance(key, str):
             key = position_of(key, self.names, "value")
         return super().__getitem__(key)
+
+    def __contains__(self, name: object) -> bool:
+        """Whether a value has that name."""
+        return isinstance(name, str) and name in self.keys()
 
     def keys(self) -> list[str]:
         """The names that are not empty. This makes `dict(values)` and `**values` work."""

@@ -35,14 +35,14 @@ micro::Window window_between(const micro::Images& in, const micro::Images& out, 
 }
 
 Status check_window(const micro::Window& w, Diagnostic& diag) {
-  for (const micro::Axis& axis : {w.y, w.x}) {
-    const int64_t reach =
-        std::max({int64_t{axis.taps} * axis.dilation, int64_t{axis.stride}, int64_t{axis.pad_before}});
-    WICK_CHECK(
-        diag,
-        reach * w.in.width * w.in.pixel < INT32_MAX / 8 && int64_t{w.y.taps} * w.x.taps <= kLargestWindow,
-        Unsupported, "its window is too large");
-  }
+  const auto reach = [](const micro::Axis& axis) {
+    return std::max({int64_t{axis.taps} * axis.dilation, int64_t{axis.stride}, int64_t{axis.pad_before}});
+  };
+  const int64_t most_pixels = INT32_MAX / 8 / std::max(w.in.pixel, 1);
+  WICK_CHECK(diag,
+             reach(w.x) < most_pixels && reach(w.y) < most_pixels / std::max(w.in.width, 1) &&
+                 int64_t{w.y.taps} * w.x.taps <= kLargestWindow,
+             Unsupported, "its window is too large");
   return Status::Ok;
 }
 

@@ -43,6 +43,7 @@ class Mover {
     if (node_.is("aten::cat.out")) return concatenate();
     if (node_.is("aten::constant_pad_nd.out")) return pad();
     if (node_.is("aten::slice_copy.Tensor_out")) return slice();
+    if (node_.is("aten::select_copy.int_out")) return select();
     if (!rearranges(graph_, node_)) return false;
     const VarId input = node_.args[0].var;
     const std::vector<int32_t>& sizes = graph_.type(input).sizes;
@@ -125,6 +126,25 @@ class Mover {
     step.in = first;
     steps_.add(WICK_MICRO_CALL(copy), step,
                {{step.in, from.buffer}, {step.out, steps_.add_result(out_, from.order)}});
+    return true;
+  }
+
+  // (input, dim, index, out)
+  bool select() const {
+    const std::vector<int32_t>& sizes = graph_.type(node_.args[0].var).sizes;
+    const std::optional<std::vector<int>> dims = dims_in(node_.args[1], sizes.size());
+    const std::optional<int64_t> index = node_.args[2].as_int();
+    if (!dims || !index) return false;
+    const auto dim = static_cast<size_t>(dims->front());
+    const Placed from = steps_.preferring(node_.args[0].var, channels_last_of(sizes.size()));
+    std::vector<int32_t> strides = strides_of(sizes, from.order);
+    const auto first = static_cast<int32_t>(*index < 0 ? *index + sizes[dim] : *index) * strides[dim];
+    strides.erase(strides.begin() + dims->front());
+    const DimOrder order = c_order(type_.rank());
+    micro::Copy step = copy_of(type_.sizes, strides, strides_of(type_.sizes, order));
+    step.in = first;
+    steps_.add(WICK_MICRO_CALL(copy), step,
+               {{step.in, from.buffer}, {step.out, steps_.add_result(out_, order)}});
     return true;
   }
 

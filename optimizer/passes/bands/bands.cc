@@ -68,11 +68,15 @@ class Bander {
   void add_whole(Node node) {
     const auto [measured, dim] = size_asked_by(graph_, node);
     const Stream* stream = streams_.find(measured);
-    if (stream != nullptr && !stream->is_needed_whole && dim == stream->split.dim) {
-      node = scaling_call(stream->size, {}, node.sole_result());
-    } else if (stream != nullptr && !stream->is_needed_whole) {
-      make_up_to(*stream, 1);
-      node.args[0].var = progress_of(*stream).first_row;
+    if (stream != nullptr && !stream->is_needed_whole) {
+      if (dim == stream->split.dim) {
+        node = scaling_call(stream->size, {}, node.sole_result());
+      } else if (!graph_.type(measured).dynamic) {
+        node = scaling_call(Argument::of_int(bound_of(measured, dim)), {}, node.sole_result());
+      } else {
+        make_up_to(*stream, 1);
+        node.args[0].var = progress_of(*stream).first_row;
+      }
     }
     guards_.close();
     nodes_.push_back(std::move(node));
@@ -179,7 +183,7 @@ class Bander {
     Progress whole{bound, read.var, {{read.var, {0, bound}}}};
     Progress& made = source != nullptr ? progress_of(*source) : whole;
     const bool is_dynamic = graph_.type(read.var).dynamic;
-    // Then a run may make none of the pieces that have these rows.
+    // A join takes its other sizes from its first part, so every run that reaches it must have made that.
     const bool may_miss = inside.count() <= 0 || (is_dynamic && (read.may_stretch || read.may_lie_outside));
 
     const int64_t before = std::min(inside.begin - rows.begin, rows.count());
@@ -200,8 +204,8 @@ class Bander {
     if (is_dynamic) join.end = {size, inside.begin, read.padding, read.may_stretch};
     const bool stands_in = source != nullptr && !may_miss &&
                            keep(made.pieces, {join.out, rows, read.padding != 0}, inside, bound);
-    // Other readers may need it though this one does not.
-    stands_in ? guards_.require(size, inside.begin) : guards_.require(reader.size, wanted.begin);
+    // Other readers may need a stand-in though this one does not.
+    guards_.require(stands_in ? size : reader.size, stands_in ? inside.begin : wanted.begin);
     nodes_.push_back(call_of(join));
     return join.out;
   }

@@ -15,8 +15,13 @@ Rows padded_reach(const Slide& slide, Rows rows) {
           (rows.end - 1) * slide.stride - slide.pad_before + slide.extent()};
 }
 
-// Then every band reads some of the input.
-bool is_modest(const Slide& slide) { return std::max(slide.pad_before, slide.pad_after) < slide.extent(); }
+// Then every band reads some of the input, and has a size that fits. Nothing has checked a dynamic call.
+bool is_modest(const Slide& slide) {
+  constexpr int64_t kLargest = 1 << 24;
+  return std::min({slide.taps, slide.stride, slide.dilation}) >= 1 && slide.pad_before >= 0 &&
+         std::max({slide.extent(), slide.stride, -slide.pad_after}) <= kLargest &&
+         std::max(slide.pad_before, slide.pad_after) < slide.extent();
+}
 
 // How many places a window has, or what so many span.
 Scaling size_rule_of(const Slide& slide, bool is_transposed = false, bool ceil_mode = false) {
@@ -79,8 +84,7 @@ std::optional<Split> fused(const Graph& graph, const FusedLayer& layer, size_t d
   Split split{layer.out, dim, {{layer.input, dim}}, {}, true, size_rule_of(rule.whole, rule.is_transposed),
               true};
   // A residual can stretch the product.
-  if (rule.whole.stride < 1 || split.size_rule.of(rule.bound) != to.sizes[dim] || !is_modest(rule.whole))
-    return std::nullopt;
+  if (!is_modest(rule.whole) || split.size_rule.of(rule.bound) != to.sizes[dim]) return std::nullopt;
   if (slides) split.reads[0].reach = [rule](Rows rows) { return rule.input(rows); };
   if (layer.residual != kNoVar) {
     const TensorType& residual = graph.type(layer.residual);
@@ -113,7 +117,7 @@ std::optional<Split> padded_evenly(ArgumentSplit split, const Window& window, si
   // Rounding up adds no window that starts in the padding, which a band cannot tell from its input.
   const bool may_add_window = split.result().dynamic && ceil_mode && slide.pad_after > 0 &&
                               slide.pad_after + slide.stride > slide.extent();
-  if (slide.stride < 1 || !is_modest(slide) || may_add_window) return std::nullopt;
+  if (!is_modest(slide) || may_add_window) return std::nullopt;
   split.read(0, {input, split.dim(), [slide](Rows rows) { return padded_reach(slide, rows); }, fill,
                  slide.pad_after});
   Window unpadded = window;
@@ -245,6 +249,8 @@ std::optional<Split> layer_split_of(const Graph& graph, const Node& node, size_t
     split.read(0, {node.args[0].var, dim});
     return split.finish({}, !is_on_images);
   }
+  // The window of a dynamic filter is only a bound.
+  if (convolves && graph.type(conv ? conv->weights : node.args[2].var).dynamic) return std::nullopt;
   if (conv && convolves && !conv->is_transposed)
     return padded_evenly(std::move(split), conv->window, 4, 0, true);
   if (is_on_images && pool) return pooling(std::move(split), *pool);
