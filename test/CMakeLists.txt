@@ -17,6 +17,10 @@ function(wick_test name)
   wick_executable(${name} SOURCES ${sources} LIBRARIES ${arg_LIBRARIES} GTest::gmock_main)
   wick_compile_quickly(${name})
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  # qemu runs float code some 30 times slower.
+  if(CMAKE_CROSSCOMPILING_EMULATOR)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 3600)
+  endif()
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
