@@ -79,7 +79,7 @@ std::vector<Life> find_lives(const Graph& graph, const Uses& uses) {
     lives[uses.root(id)].include(mentions[id].last);
   }
   extend_over_loops(graph, uses, lives);
-  // A move shares its source, which must so last as long as its target. The last move comes first, for
+  // A move may share its source, which must so last as long as its target. The last move comes first, for
   // chains.
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     if (node->kind != NodeKind::Move || node->args[0].kind != Kind::Tensor) continue;

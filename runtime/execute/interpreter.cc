@@ -24,20 +24,22 @@ Status test_condition(const Value& condition, bool& holds, Diagnostic& diag) {
   return Status::Ok;
 }
 
-// A move shares its source. But the exporter writes a reshape of a branch's result as a second tensor at
-// the place that it planned for that result, so the elements must be there too.
+// The exporter plans a move as a copy: it gives the source's place to later tensors, and may read the
+// target's through a view. Only a target that has no room for the elements shares its source.
 void move(const MethodState& state, const Step& step) {
   const Value& source = state.slots[step.operand];
-  state.slots[step.target].assign(source);
-  if (step.declared == nullptr || source.kind() != Kind::Tensor) return;
+  Value& target = state.slots[step.target];
+  if (step.declared == nullptr || source.kind() != Kind::Tensor) return target.assign(source);
   const Tensor& from = source.as_tensor();
   Tensor& to = *step.declared;
-  const Shape shape = to.shape();
-  const bool fits = from.dtype() == to.dtype() && from.shape() == shape && !to.storage().read_only &&
-                    to.nbytes() <= std::min(from.storage().bytes, to.storage().bytes);
-  if (fits)
-    copy_reordered(shape, to.element_bytes(), from.data(), from.dim_order(), to.mutable_data(),
-                   to.dim_order());
+  Diagnostic ignored;
+  const bool fits = &from != &to && from.dtype() == to.dtype() && !to.storage().read_only &&
+                    from.nbytes() <= std::min(from.storage().bytes, to.storage().bytes) &&
+                    to.resize(from.shape(), ignored) == Status::Ok;
+  if (!fits) return target.assign(source);
+  copy_reordered(from.shape(), to.element_bytes(), from.data(), from.dim_order(), to.mutable_data(),
+                 to.dim_order());
+  target.assign(Value::of_tensor(to));
 }
 
 // Only a jump backwards can make a run longer than the method, so `looped` counts the steps jumped over.

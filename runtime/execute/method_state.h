@@ -18,7 +18,7 @@ struct Step {
   fb::InstructionBody kind;
   uint32_t operand;  ///< An index into the calls; the slot to move, test or free.
   uint32_t target;   ///< The slot to move to, or the step to jump to.
-  /// The tensor that a move's target was declared as, if that is static and planned.
+  /// The tensor that a move's target was declared as.
   Tensor* declared = nullptr;
 };
 

@@ -162,9 +162,7 @@ class Linker {
     } else if (at.kind == fb::InstructionBody::JumpIfFalse) {
       step.target += static_cast<uint32_t>(chain_start);
     } else if (at.kind == fb::InstructionBody::Move && state_.slots[step.target].kind() == Kind::Tensor) {
-      Tensor& target = state_.slots[step.target].as_tensor();
-      if (!target.is_dynamic() && target.storage().bytes > 0 && !target.storage().read_only)
-        step.declared = &target;
+      step.declared = &state_.slots[step.target].as_tensor();
     }
     return step;
   }

@@ -191,13 +191,17 @@ TEST(Bands, PassOverThoseThatALooseBoundAdds) {
 }
 
 TEST(Bands, RunInABranchAndInALoop) {
-  const Fixture& branching = fixture("sessions/layers_in_control_flow_portable");
-  const Optimized banded(read_fixture(branching.name + ".pte"), in_bands(fused(), 128));
-  ASSERT_EQ(banded.message, "");
-  // The model has one in each.
-  EXPECT_GT(count_calls(banded)["aten::sin.out"], 3);
-  EXPECT_GT(count_calls(banded)["aten::cos.out"], 3);
-  EXPECT_EQ(check_as_is(branching, banded.file()), "");
+  for (const char* name :
+       {"sessions/layers_in_control_flow_portable", "sessions/branch_then_loop_portable"}) {
+    const Fixture& branching = fixture(name);
+    const Optimized banded(read_fixture(branching.name + ".pte"), in_bands(fused(), 128));
+    ASSERT_EQ(banded.message, "");
+    // The model has one in each.
+    EXPECT_GT(count_calls(banded)["aten::sin.out"], 3);
+    EXPECT_GT(count_calls(banded)["aten::cos.out"], 3);
+    EXPECT_EQ(check_as_is(branching, banded.file()), "") << name;
+    EXPECT_EQ(check_as_is(branching, banded.source.bytes), "") << name;
+  }
 }
 
 TEST(Bands, KeepTheWideImageOfASeparableBlockFromExistingInFirmware) {
@@ -299,6 +303,19 @@ TEST(Joins, KeepAPartFromBeforeALoopForEveryTurn) {
   ASSERT_EQ(optimized.message, "");
   EXPECT_EQ(count_calls(optimized)["wick::join.out"], 1);
   EXPECT_EQ(check_as_is(looping, optimized.file()), "");
+}
+
+TEST(Joins, SpareTheOperandsOfALargeCatAcrossChannels) {
+  Net net;
+  const VarId x = net.input({1, 1, 128, 32});
+  std::vector<Argument> parts(3);
+  for (Argument& part : parts) part = tensor(net.convolution(x, net.weights({8, 1, 3, 3}), 1, 1));
+  const VarId all = net.apply("aten::cat.out", {Argument::list(Kind::TensorList, parts), integer(1)});
+  net.set_dim_order(all, {0, 2, 3, 1});
+  net.output(all);
+  const Optimized optimized(net.file(), in_bands(fused(), 4096));
+  EXPECT_LT(optimized.graph().arena_bytes(), net.type(all).nbytes() * 5 / 4);
+  EXPECT_TRUE(runs_alike(net.file(), optimized.file(), {{{1, 1, 128, 32}}}));
 }
 
 TEST(Joins, LetLayersWriteIntoTheirPlaceInACat) {
