@@ -105,7 +105,8 @@ void check_fixtures(Checks& checks) {
       options.threads = optimize ? 2 : 1;
       Result<Module> module = fixture.load(options);
       // As they were exported, these need more than a 32-bit process has addresses for.
-      const bool is_too_large = !optimize && fixture.name.rfind("costs/causal_masks", 0) == 0;
+      const bool is_too_large = !optimize && (fixture.name.rfind("costs/causal_masks", 0) == 0 ||
+                                              fixture.name.rfind("costs/finite_masks", 0) == 0);
       checks.expect(fixture.name + (optimize ? "" : ", as is"),
                     module ? fixture.check(*module) : module.error().message(),
                     is_too_large ? "which the system would not reserve" : "");
