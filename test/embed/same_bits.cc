@@ -6,8 +6,8 @@
 namespace {
 
 alignas(wick::kAlignment) uint8_t tables[wick::kCompiledTableBytes];
-alignas(wick::kAlignment) uint8_t arena[16 << 10];
-float input[1 << 10];
+alignas(wick::kAlignment) uint8_t arena[80 << 10];
+float input[1 << 12];
 
 bool add_run(wick::Method& method, uint32_t& seed, uint32_t& hash, wick::Diagnostic& diag) {
   // Wider than the calibration's noise, so that some results saturate.
