@@ -24,7 +24,7 @@ struct Options {
   uint64_t memory_limit = 0;
   /// Leaves a method as it is if it is one delegate that stays, which no pass would change.
   bool skips_single_delegate = false;
-  /// For tests: keeps bands that save nothing.
+  /// For tests: keeps bands, and parts of a `cat`, that save nothing.
   bool keeps_any_bands = false;
   /// False verifies only the result.
   bool verify_each_pass = true;

@@ -96,7 +96,7 @@ class Driver {
 
   void run(const Context& ctx, const uint8_t* input, uint8_t* result, const ThreadScratch& scratch) const {
     const uint64_t bytes = scratch_bytes();
-    const size_t image_bytes = layer_.in.elements() * (is_raw_ ? 1 : term_bytes_);
+    const size_t image_bytes = layer_.in_offset(1, 0, 0) * element_bytes();
     parts_.run(ctx, [&](const Parts::Part& part, bool follows, size_t thread) {
       uint8_t* own = bytes > 0 ? scratch.of(ctx, thread, bytes) : nullptr;
       const Area area = area_of(part.line, part.lines);
@@ -117,6 +117,8 @@ class Driver {
   Area area_of(size_t first, size_t count) const {
     return is_signal() ? Area{0, 1, first, count} : Area{first, count, 0, x_.places};
   }
+  size_t element_bytes() const { return is_raw_ ? 1 : term_bytes_; }
+  bool is_dense() const { return layer_.in_pitch() == layer_.in.channels && !layer_.storage.is_enlarged(); }
   size_t pixel_bytes() const { return layer_.in.channels * term_bytes_; }
   size_t most_segments() const { return y_.window.taps * (joins_taps_ ? 1 : x_.window.taps); }
   uint64_t offsets_bytes() const {
@@ -127,6 +129,7 @@ class Driver {
 
   // Whether the kernel cannot read the input as it is, or would read past its end.
   bool converts() const {
+    if (!is_dense()) return true;
     const size_t depth = inputs_ * (joins_taps_ ? x_.taps : 1);
     return is_raw_ &&
            (levels_->bytes != 1 || levels_->offset != layer_.flip || depth % layer_.kernel.tile.terms != 0);
@@ -162,7 +165,6 @@ class Driver {
 
   void gather(const uint8_t* image, const Reach& y, const Reach& x, uint8_t* to) const {
     const ImageSize& in = layer_.in;
-    const size_t source_pixel = is_raw_ ? in.channels : pixel_bytes();
     const size_t piece = x.gap < x_.window.dilation ? x.run : x.copied;
     for (size_t i = 0; i < y.copied; ++i) {
       // It wraps around above the image.
@@ -171,8 +173,9 @@ class Driver {
         const Overlap part(x.start + as_offset(tap * x_.window.dilation), piece,
                            line < in.height ? in.width : 0);
         to = pad(part.before * in.channels, to);
-        if (part.inside > 0)
-          to = copy(image + (line * in.width + part.first) * source_pixel, part.inside * in.channels, to);
+        const size_t pixels = is_dense() ? part.inside : 1;
+        for (size_t at = part.first; at < part.first + part.inside; at += pixels)
+          to = copy(image + layer_.in_offset(0, line, at) * element_bytes(), pixels * in.channels, to);
         to = pad(part.after * in.channels, to);
       }
     }
@@ -230,6 +233,7 @@ class Driver {
                  uint8_t* result) const {
     const ImageSize& out = layer_.out;
     const size_t element = is_raw_ ? 1 : sizeof(float);
+    const size_t pitch = layer_.out_pitch();
     const size_t row = (part.index * out.height + y.result) * out.width + x.result;
     const size_t taps_before = y.taps.before * x_.taps + y.taps.count * x.taps.before;
     const uint8_t* weights =
@@ -239,14 +243,14 @@ class Driver {
       const size_t group = at / padded_columns_;
       const size_t first = at - group * padded_columns_;
       const size_t column = group * columns_ + first;
-      const size_t offset = (row * out.channels + column) * element;
+      const size_t offset = (row * pitch + column) * element;
       product.columns = std::min(columns_ - first, end - at);
       product.a.data = patches + group * inputs_ * term_bytes_;
       product.weights =
           weights + (group * divide_up(columns_, kPanel) + first / kPanel) * product.panel_stride;
       if (layer_.group_scales != nullptr)
         product.group_scales = layer_.group_scales + column * (inputs_ / layer_.group);
-      product.c = {result + offset, x_.phases * out.channels * element, y_.phases * out.line() * element};
+      product.c = {result + offset, x_.phases * pitch * element, y_.phases * out.width * pitch * element};
       product.epilogue = layer_.epilogue.from(row, column, offset);
       multiply(layer_.kernel, product);
       at += padded_columns_ - first;
@@ -267,7 +271,7 @@ class Driver {
 Layer flattened(const Layer& layer) {
   Layer flat = layer;
   if (layer.window.y.is_identity() && layer.window.x.is_identity() && layer.in.height == layer.out.height &&
-      layer.in.width == layer.out.width) {
+      layer.in.width == layer.out.width && !layer.storage.is_enlarged()) {
     flat.in = ImageSize::of_rows(layer.in.count * layer.in.pixels(), layer.in.channels);
     flat.out = ImageSize::of_rows(flat.in.width, layer.out.channels);
   }

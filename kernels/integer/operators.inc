@@ -1,6 +1,7 @@
 WICK_OP(kIntegerAddOut)
 WICK_OP(kIntegerAvgPool2dOut)
 WICK_OP(kIntegerConvolutionOut)
+WICK_OP(kIntegerConvolutionPartOut)
 WICK_OP(kIntegerLinearOut)
 WICK_OP(kIntegerMaxPool2dOut)
 WICK_OP(kIntegerMeanOut)

@@ -94,11 +94,11 @@ struct Layer {
   }
 };
 
-void convolve(const Layer& layer, const Sliding& window, size_t begin, size_t end) {
+void convolve(const Layer& layer, const Sliding& window, const Volume& to, uint8_t* result_data, size_t begin,
+              size_t end) {
   const int dims = layer.input->rank() - 2;
   const Volume from(*layer.input, dims);
   const Volume filter(*layer.weight, dims);
-  const Volume to(*layer.out, dims);
   const ptrdiff_t outputs_per_group = to.channels / (from.channels / filter.channels);
   const Loop depth{filter.channels, from.channel_step, filter.channel_step};
   for (size_t plane = begin; plane < end; ++plane) {
@@ -116,45 +116,102 @@ void convolve(const Layer& layer, const Sliding& window, size_t begin, size_t en
                         {columns.count, columns.step, filter.steps[kWidth]}, depth);
       return layer.encode(scaled(bias + sum));
     };
-    integer::fill_plane(window, from, to, layer.out->mutable_data<uint8_t>() + to.offset(n, c, 0, 0), result);
+    integer::fill_plane(window, from, to, result_data + to.offset(n, c, 0, 0), result);
   }
 }
+
+struct Convolution {
+  Layer layer;
+  Sliding window = {};
+
+  // `shape` becomes that of the result.
+  Status prepare(Context& ctx, const IntList& stride, const IntList& padding, const IntList& dilation,
+                 int64_t groups, Shape& shape) {
+    const Tensor& input = *layer.input;
+    const Tensor& weight = *layer.weight;
+    const int dims = weight.rank() - 2;
+    WICK_CHECK(ctx, groups > 0 && weight.size(0) % groups == 0, InvalidArgument,
+               "the weight {} cannot be split into {} groups", weight.shape(), groups);
+    WICK_CHECK(ctx, input.size(1) == weight.size(1) * groups, InvalidArgument,
+               "the input {} has {} channels, but the weight {} with groups={} takes {}", input.shape(),
+               input.size(1), weight.shape(), groups, weight.size(1) * groups);
+    for (int i = 0; i < dims; ++i) window.kernel[kAxes - dims + i] = static_cast<int32_t>(weight.size(2 + i));
+    WICK_TRY(read_per_axis(ctx, "stride", stride, dims, 1, true, window.stride));
+    WICK_TRY(read_per_axis(ctx, "padding", padding, dims, 0, true, window.padding));
+    WICK_TRY(read_per_axis(ctx, "dilation", dilation, dims, 1, true, window.dilation));
+    shape = input.shape();
+    shape[1] = weight.size(0);
+    return integer::place_windows(ctx, input, dims, window, false, shape);
+  }
+
+  layers::IntegerLayer for_table(int64_t groups) const {
+    layers::IntegerLayer packed = layer.for_table();
+    packed.window = {dot::Axis::of(window.along(kHeight)), dot::Axis::of(window.along(kWidth))};
+    packed.groups = static_cast<size_t>(groups);
+    return packed;
+  }
+
+  void run(const Context& ctx, const Volume& to, uint8_t* result) const {
+    const auto pixels = static_cast<size_t>(to.sizes[kHeight] * to.sizes[kWidth]);
+    parallel_for(ctx, static_cast<size_t>(to.batch * to.channels),
+                 std::min(pixels, kWorkPerTask) * layer.products(),
+                 [&](size_t begin, size_t end, size_t /*thread*/) {
+                   convolve(layer, window, to, result, begin, end);
+                 });
+  }
+};
 
 Status convolution(Context& ctx, const Tensor& input, int64_t zero_point, const Tensor& weight,
                    const Tensor* bias, IntList stride, IntList padding, IntList dilation, int64_t groups,
                    const Tensor& scales, int64_t out_zero_point, int64_t out_min, int64_t out_max,
                    Tensor& out) {
   WICK_TRY(check_rank(ctx, "weight", weight, 3, 4));
-  const int dims = weight.rank() - 2;
-  WICK_TRY(check_spatial(ctx, input, dims, true));
-  Layer layer{&input, &weight, bias, &scales, &out};
-  WICK_TRY(layer.prepare(ctx, zero_point, out_zero_point, out_min, out_max));
-  WICK_CHECK(ctx, groups > 0 && weight.size(0) % groups == 0, InvalidArgument,
-             "the weight {} cannot be split into {} groups", weight.shape(), groups);
-  WICK_CHECK(ctx, input.size(1) == weight.size(1) * groups, InvalidArgument,
-             "the input {} has {} channels, but the weight {} with groups={} takes {}", input.shape(),
-             input.size(1), weight.shape(), groups, weight.size(1) * groups);
-  Sliding window;
-  for (int i = 0; i < dims; ++i) window.kernel[kAxes - dims + i] = static_cast<int32_t>(weight.size(2 + i));
-  WICK_TRY(read_per_axis(ctx, "stride", stride, dims, 1, true, window.stride));
-  WICK_TRY(read_per_axis(ctx, "padding", padding, dims, 0, true, window.padding));
-  WICK_TRY(read_per_axis(ctx, "dilation", dilation, dims, 1, true, window.dilation));
-  Shape shape = input.shape();
-  shape[1] = weight.size(0);
-  WICK_TRY(integer::place_windows(ctx, input, dims, window, false, shape));
+  WICK_TRY(check_spatial(ctx, input, weight.rank() - 2, true));
+  Convolution conv{{&input, &weight, bias, &scales, &out}};
+  WICK_TRY(conv.layer.prepare(ctx, zero_point, out_zero_point, out_min, out_max));
+  Shape shape;
+  WICK_TRY(conv.prepare(ctx, stride, padding, dilation, groups, shape));
   WICK_TRY(ctx.resize(out, shape));
   if constexpr (!kSmallBlocks) {
-    layers::IntegerLayer packed = layer.for_table();
-    packed.window = {dot::Axis::of(window.along(kHeight)), dot::Axis::of(window.along(kWidth))};
-    packed.groups = static_cast<size_t>(groups);
+    if (const layers::IntegerLayer packed = conv.for_table(groups); packed.suits_table(ctx))
+      return packed.plan(ctx);
+  }
+  return ctx.then([conv](Context& run) {
+    WICK_TRY(conv.layer.check_scales(run));
+    Tensor& result = *conv.layer.out;
+    conv.run(run, Volume(result, result.rank() - 2), result.mutable_data<uint8_t>());
+    return Status::Ok;
+  });
+}
+
+Status convolution_part(Context& ctx, const Tensor& input, int64_t zero_point, const Tensor& weight,
+                        const Tensor* bias, IntList stride, IntList padding, IntList dilation, int64_t groups,
+                        const Tensor& scales, int64_t out_zero_point, int64_t out_min, int64_t out_max,
+                        const Tensor* rest, int64_t first, int64_t total, Tensor& out) {
+  WICK_TRY(check_rank(ctx, "weight", weight, 4, 4));
+  WICK_TRY(check_spatial(ctx, input, 2, true));
+  Convolution conv{{&input, &weight, bias, &scales, &out}};
+  WICK_TRY(conv.layer.prepare(ctx, zero_point, out_zero_point, out_min, out_max));
+  Shape shape;
+  WICK_TRY(conv.prepare(ctx, stride, padding, dilation, groups, shape));
+  layers::Slot slot;
+  WICK_TRY(slot.prepare(ctx, {rest, first, total, out}, shape, {&input, &weight, bias, &scales}));
+  if (out.numel() == 0) return ctx.then([](Context& /*run*/) {});
+  if constexpr (!kSmallBlocks) {
+    layers::IntegerLayer packed = conv.for_table(groups);
+    packed.slot = &slot;
     if (packed.suits_table(ctx)) return packed.plan(ctx);
   }
-  return ctx.then([layer, window](Context& run) {
-    WICK_TRY(layer.check_scales(run));
-    const Around planes(*layer.out, 1);
-    const size_t work = std::min(planes.inner, kWorkPerTask) * layer.products();
-    parallel_for(run, planes.outer * planes.size, work,
-                 [&](size_t begin, size_t end, size_t /*thread*/) { convolve(layer, window, begin, end); });
+  return ctx.then([conv, slot](Context& run) {
+    WICK_TRY(conv.layer.check_scales(run));
+    Volume to(slot.tensor(), 2);
+    to.steps[kWidth] = to.channels;
+    to.steps[kHeight] = to.sizes[kWidth] * to.channels;
+    to.batch_step = to.sizes[kHeight] * to.steps[kHeight];
+    to.channel_step = 1;
+    to.channels = static_cast<ptrdiff_t>(conv.layer.channels());
+    conv.run(run, to, static_cast<uint8_t*>(slot.open(run)));
+    slot.commit(run);
     return Status::Ok;
   });
 }
@@ -195,6 +252,8 @@ Status linear(Context& ctx, const Tensor& input, int64_t zero_point, const Tenso
 }  // namespace
 
 extern constexpr Op kIntegerConvolutionOut = op<convolution>("wick::integer_convolution.out", kAnyDimOrder);
+extern constexpr Op kIntegerConvolutionPartOut =
+    op<convolution_part>("wick::integer_convolution.part_out", kAnyDimOrder | kMindsOverlap);
 extern constexpr Op kIntegerLinearOut = op<linear>("wick::integer_linear.out");
 
 }  // namespace wick::ops

@@ -50,11 +50,8 @@ dot::Window window_of(const IntList& checked) {
   return {dot::Axis::of(slide_of(checked, 0)), dot::Axis::of(slide_of(checked, 1))};
 }
 
-Status check_images(Context& ctx, const Tensor& input, int64_t inputs, const IntList& window,
-                    bool is_transposed, int64_t channels, const Tensor* residual, Shape& product,
-                    Tensor& out) {
-  WICK_TRY(check_rank(ctx, "input", input, 4, 4));
-  product = input.shape();
+Status slide_over(Context& ctx, int64_t inputs, const IntList& window, bool is_transposed, int64_t channels,
+                  Shape& product) {
   WICK_CHECK(ctx, product[1] == inputs, InvalidArgument,
              "the input has shape {}, so {} channels, but the weights take {}", product, product[1], inputs);
   // So that the bytes of a window's lines can be counted, also in 32 bits.
@@ -67,7 +64,15 @@ Status check_images(Context& ctx, const Tensor& input, int64_t inputs, const Int
              longest);
   product[1] = channels;
   WICK_TRY(slide(ctx, y, is_transposed, 2, product[2]));
-  WICK_TRY(slide(ctx, slide_of(window, 1), is_transposed, 3, product[3]));
+  return slide(ctx, slide_of(window, 1), is_transposed, 3, product[3]);
+}
+
+Status check_images(Context& ctx, const Tensor& input, int64_t inputs, const IntList& window,
+                    bool is_transposed, int64_t channels, const Tensor* residual, Shape& product,
+                    Tensor& out) {
+  WICK_TRY(check_rank(ctx, "input", input, 4, 4));
+  product = input.shape();
+  WICK_TRY(slide_over(ctx, inputs, window, is_transposed, channels, product));
   return set_sum(ctx, input, product, residual, out);
 }
 

@@ -21,6 +21,16 @@ inline constexpr int64_t kMaxDepthwiseWindow = 255;
 Status check_window(Context& ctx, const IntList& window, int64_t largest, bool is_transposed = false);
 dot::Window window_of(const IntList& checked);
 
+/// A convolution can read its input as if that were larger by such a factor. With any other, PyTorch's choice
+/// of the nearest pixel depends on rounding.
+constexpr bool is_enlargement(int64_t factor) {
+  return factor >= 1 && factor <= 1024 && (factor & (factor - 1)) == 0;
+}
+
+/// Checks the shape of an input of rank 4, and turns it into that of the product.
+Status slide_over(Context& ctx, int64_t inputs, const IntList& window, bool is_transposed, int64_t channels,
+                  Shape& product);
+
 /// Checks the input and the residual, and gives the shapes of the product and the result.
 Status check_images(Context& ctx, const Tensor& input, int64_t inputs, const IntList& window,
                     bool is_transposed, int64_t channels, const Tensor* residual, Shape& product,

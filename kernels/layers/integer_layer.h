@@ -3,6 +3,7 @@
 
 #include "kernels/dot/product.h"
 #include "kernels/dot/window.h"
+#include "kernels/layers/slot.h"
 
 namespace wick::layers {
 
@@ -17,6 +18,8 @@ struct IntegerLayer {
   dot::OutputLevels levels;
   dot::Window window = {};
   size_t groups = 1;
+  /// If a convolution makes only some channels of `out`.
+  const Slot* slot = nullptr;
 
   bool suits_table(const Context& ctx) const;
   /// Ends the prepare step.

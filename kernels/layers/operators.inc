@@ -1,4 +1,5 @@
 WICK_OP(kFusedConv2dBiasOut)
+WICK_OP(kFusedConv2dPartOut)
 WICK_OP(kFusedGruCellOut)
 WICK_OP(kFusedLinearBiasOut)
 WICK_OP(kFusedLinearDynamicOut)

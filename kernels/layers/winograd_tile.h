@@ -29,10 +29,10 @@ class WinogradTile {
     x += static_cast<size_t>(conv_.window.x.start(corner_.x));
     const ImageSize& in = conv_.in;
     if (y >= in.height || x >= in.width) return nullptr;
-    return images_.input + corner_.image * in.elements() + y * in.line() + x * in.channels;
+    return images_.input + conv_.in_offset(corner_.image, y, x);
   }
   Rows<float> out(size_t channel) const {
-    return {images_.out + offset() + channel, conv_.out.channels, conv_.out.line()};
+    return {images_.out + offset() + channel, conv_.out_pitch(), conv_.out.width * conv_.out_pitch()};
   }
   const float* residual(size_t channel) const {
     const auto* all = reinterpret_cast<const float*>(conv_.epilogue.addend);
@@ -49,8 +49,7 @@ class WinogradTile {
 
  private:
   size_t offset() const {
-    return corner_.image * conv_.out.elements() + corner_.y * conv_.out.line() +
-           corner_.x * conv_.out.channels;
+    return ((corner_.image * conv_.out.height + corner_.y) * conv_.out.width + corner_.x) * conv_.out_pitch();
   }
   bool terms_exceed(size_t y, size_t x, const float* filter, float limit) const;
 

@@ -6,6 +6,7 @@
 #include "kernels/core/checks.h"
 #include "kernels/core/compute.h"
 #include "kernels/core/dtypes.h"
+#include "kernels/core/overlap.h"
 #include "kernels/movement/region.h"
 
 namespace wick::ops {
@@ -52,6 +53,11 @@ struct Join {
     return can;
   }
 
+  // Layers have written these rows of the result already.
+  bool is_in_place(const Tensor& part, const Region& from, const Region& to) const {
+    return from.offset == to.offset && coincide(part, *out);
+  }
+
   void write(const Context& ctx, Scalar padding, void* target) const {
     const DType dtype = out->dtype();
     const auto copy = [&](const void* source, const Strides& strides, const Region& to) {
@@ -61,9 +67,9 @@ struct Join {
     };
     const int64_t end = for_each_part([&](const Tensor& part, const Region& from, const Region& to) {
       void* place = element_at(target, dtype, to.offset);
-      if (target != out->data() || !overlaps_result(part)) {
+      if (target != out->data() || !share_bytes(part, *out)) {
         copy(element_at(part.data(), dtype, from.offset), from.strides, to);
-      } else if (place != part.data()) {
+      } else if (place != part.data() && !is_in_place(part, from, to)) {
         std::memmove(place, part.data(), static_cast<size_t>(to.shape.numel()) * part.element_bytes());
       }
     });
@@ -71,12 +77,6 @@ struct Join {
     fill(padding, {dtype, element}, 1);
     copy(element, {}, Region(*out).narrow(dim, 0, before));
     copy(element, {}, Region(*out).narrow(dim, end, out->size(dim) - end));
-  }
-
-  bool overlaps_result(const Tensor& part) const {
-    const auto start = reinterpret_cast<uintptr_t>(part.data());
-    const auto other = reinterpret_cast<uintptr_t>(out->data());
-    return start != 0 && other != 0 && start < other + out->nbytes() && other < start + part.nbytes();
   }
 };
 
@@ -122,7 +122,8 @@ Status prepare(Context& ctx, Join plan, int64_t dim, int64_t before, int64_t aft
   // Any other overlap than that of a part which can slide into its place takes a detour.
   bool is_staged = false;
   plan.for_each_part([&](const Tensor& part, const Region& from, const Region& to) {
-    is_staged |= plan.overlaps_result(part) && !plan.can_slide(part, from, to);
+    is_staged |=
+        share_bytes(part, out) && !plan.can_slide(part, from, to) && !plan.is_in_place(part, from, to);
   });
   const auto stand_in = ctx.reserve<uint8_t>(is_staged ? out.nbytes() : 0);
   return ctx.then([plan, fill, is_staged, stand_in](Context& run) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/core/compute.h"
+#include "optimizer/ir/joins.h"
 
 namespace wick::opt {
 namespace {
@@ -11,7 +12,10 @@ using LayerKind = FusedLayer::Kind;
 
 // In the order of FusedLayer::Kind.
 constexpr std::string_view kOperators[] = {"wick::fused_linear.bias_out", "wick::fused_linear_dynamic.out",
-                                           "wick::fused_conv2d.bias_out", "wick::fused_separable.bias_out"};
+                                           "wick::fused_conv2d.bias_out", "wick::fused_separable.bias_out",
+                                           "wick::fused_conv2d.part_out"};
+constexpr std::string_view kIntegerConvolution = "wick::integer_convolution.out";
+constexpr std::string_view kIntegerPart = "wick::integer_convolution.part_out";
 
 constexpr int64_t Slide::*kWindowFields[] = {&Slide::taps, &Slide::stride, &Slide::dilation,
                                              &Slide::pad_before, &Slide::pad_after};
@@ -33,9 +37,13 @@ void for_each_argument(Layer& layer, Visit visit) {
   } else {
     visit(layer.last.channels).optional(layer.last.bias);
   }
-  if (layer.kind == LayerKind::Conv) visit(layer.window)(layer.groups)(layer.is_transposed);
-  visit.optional(layer.residual)(layer.last.activation);
-  if (layer.kind == LayerKind::Dot || layer.kind == LayerKind::Conv) visit.optional(layer.slopes);
+  const bool is_part = layer.kind == LayerKind::ConvPart;
+  const bool is_conv = is_part || layer.kind == LayerKind::Conv;
+  if (is_conv) visit(layer.window)(layer.groups)(layer.is_transposed);
+  if (!is_part) visit.optional(layer.residual);
+  visit(layer.last.activation);
+  if (layer.kind == LayerKind::Dot || is_conv) visit.optional(layer.slopes);
+  if (is_part) visit(layer.source).optional(layer.slot.rest)(layer.slot.first)(layer.slot.total);
   visit.tensor(layer.out);
 }
 
@@ -56,6 +64,10 @@ struct WriteField {
     const std::string_view name = dot::kCurveNames[static_cast<size_t>(activation.curve)];
     add(Argument::of(Value::of_items(Kind::String, name.data(), name.size())));
     return (*this)(double{activation.min})(double{activation.max});
+  }
+  WriteField& operator()(const std::optional<Source>& given) {
+    const Source source = given.value_or(Source());
+    return add(Argument::of_ints(std::vector{source.first, source.y_factor, source.x_factor}));
   }
   WriteField& operator()(const Window& window) {
     std::vector<int64_t> numbers;
@@ -81,6 +93,10 @@ struct ReadField {
   ReadField& operator()(int64_t& number) { return set(number, reader.integer()); }
   ReadField& operator()(double& number) { return set(number, reader.real()); }
   ReadField& operator()(dot::Activation& activation) { return set(activation, reader.activation()); }
+  ReadField& operator()(std::optional<Source>& source) {
+    const std::vector<int64_t> numbers = reader.integers(3);
+    return set(source, Source{numbers[0], numbers[1], numbers[2]});
+  }
   ReadField& operator()(Window& window) {
     window.resize(2);
     const std::vector<int64_t> numbers = reader.integers(window.size() * std::size(kWindowFields));
@@ -128,7 +144,32 @@ std::optional<FusedLayer> fused_layer_of(const Graph& graph, const Node& node) {
 
 bool is_own_convolution(const Graph& graph, const Node& node) {
   const std::optional<FusedLayer> layer = fused_layer_of(graph, node);
-  return layer ? !layer->window.empty() : node.is("wick::integer_convolution.out");
+  return layer ? !layer->window.empty() : node.is(kIntegerConvolution) || node.is(kIntegerPart);
+}
+
+std::optional<int32_t> integer_channels_of(const Graph& graph, const Node& node) {
+  if (!node.is(kIntegerConvolution)) return std::nullopt;
+  const TensorType& filter = graph.type(node.args[2].var);
+  return filter.rank() == 4 && !filter.dynamic ? std::optional(filter.sizes[0]) : std::nullopt;
+}
+
+std::optional<Node> integer_convolution_into(const Graph& graph, const Node& node, const Slot& slot,
+                                             VarId out) {
+  if (!integer_channels_of(graph, node)) return std::nullopt;
+  // (input, zero_point, weight, bias, stride, padding, dilation, groups, ...)
+  if (node.args[7].as_int() != 1 && graph.type(node.args[2].var).sizes[1] == 1) return std::nullopt;
+  std::vector<Argument> args(node.args.begin(), node.args.end() - 1);
+  args.insert(args.end(), {Argument::tensor_or_none(slot.rest), Argument::of_int(slot.first),
+                           Argument::of_int(slot.total), Argument::tensor(out, Access::Write)});
+  return Node::call(kIntegerPart, std::move(args));
+}
+
+VarId begun_result_of(const Graph& graph, const Node& node) {
+  // Both end with (rest, first, total, out).
+  if (node.is(kOperators[static_cast<size_t>(LayerKind::ConvPart)]) || node.is(kIntegerPart))
+    return node.args[node.args.size() - 4].var;
+  const std::optional<Join> join = join_of(graph, node);
+  return join ? begun_part_of(graph, *join) : kNoVar;
 }
 
 const Argument& ArgumentReader::next() {

@@ -25,8 +25,20 @@ struct DynamicEncoding {
   double least_scale = 0;
 };
 
+/// What a convolution reads of its input: the channels from `first` on, enlarged by the nearest pixel.
+struct Source {
+  int64_t first = 0, y_factor = 1, x_factor = 1;
+};
+
+/// Where a convolution puts its channels, among the `total` of its `out`. The others are those of `rest`.
+struct Slot {
+  VarId rest = kNoVar;
+  int64_t first = 0, total = 0;
+};
+
 struct FusedLayer {
-  enum class Kind : uint8_t { Dot, DynamicDot, Conv, Separable };
+  /// A ConvPart is a Conv with a source and a slot, and with no residual.
+  enum class Kind : uint8_t { Dot, DynamicDot, Conv, Separable, ConvPart };
 
   Kind kind = Kind::Dot;
   VarId input = kNoVar;
@@ -45,6 +57,8 @@ struct FusedLayer {
   /// The first stages of a separable block. The expansion may have no weights.
   Stage expansion = {}, depthwise = {};
   DynamicEncoding dynamic = {};
+  std::optional<Source> source = {};
+  Slot slot = {};
 };
 
 Node call_of(const FusedLayer& layer);
@@ -56,6 +70,16 @@ std::optional<FusedLayer> fused_layer_of(const Graph& graph, const Node& node);
 
 /// Whether a node is a convolution of wick's own, in floats or in integers, which is fastest channels-last.
 bool is_own_convolution(const Graph& graph, const Node& node);
+
+/// The output channels of a 2-d integer convolution with a static filter. Empty for another node.
+std::optional<int32_t> integer_channels_of(const Graph& graph, const Node& node);
+/// Its call with a slot of `out`. Empty for another node, and for a depthwise one, which would be slow.
+std::optional<Node> integer_convolution_into(const Graph& graph, const Node& node, const Slot& slot,
+                                             VarId out);
+
+/// The operand that has some of a call's result already, so that the result is best laid on top of it. Else
+/// kNoVar.
+VarId begun_result_of(const Graph& graph, const Node& node);
 
 /// Reads a call's arguments one after another. After one of the wrong kind, it gives defaults.
 class ArgumentReader {

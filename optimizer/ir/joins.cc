@@ -67,6 +67,20 @@ bool has_dynamic_bands(const Graph& graph) {
                      [](const Node& node) { return node.is(kDynamicJoin); });
 }
 
+VarId begun_part_of(const Graph& graph, const Join& join) {
+  if (join.end || join.parts.size() < 2) return kNoVar;
+  const auto begun = std::find_if(join.parts.begin(), join.parts.end(), [&](const Join::Part& part) {
+    return graph.type(part.var) == graph.type(join.out);
+  });
+  if (begun == join.parts.end()) return kNoVar;
+  int64_t start = join.before;
+  for (const Join::Part& part : join.parts) {
+    if (part.var == begun->var && part.rows.begin != start) return kNoVar;
+    start += part.rows.count();
+  }
+  return begun->var;
+}
+
 std::vector<Inlay> inlays_of(const Graph& graph, const Join& join) {
   const TensorType& whole = graph.type(join.out);
   const auto is_outermost = [&](uint8_t dim) { return dim == join.dim || whole.sizes[dim] > 1; };

@@ -51,6 +51,9 @@ Node call_of(const Join& join);
 /// Empty for another node, and for one whose rows are computed or out of range.
 std::optional<Join> join_of(const Graph& graph, const Node& node);
 
+/// The tensor of the result's own type whose rows all stay where they are, if there is one. Else kNoVar.
+VarId begun_part_of(const Graph& graph, const Join& join);
+
 /// A part that is taken whole, and whose bytes are one run of the result's.
 struct Inlay {
   VarId var;

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "optimizer/import/arena_map.h"
+#include "optimizer/ir/fused_layers.h"
 #include "optimizer/ir/joins.h"
 #include "optimizer/ir/uses.h"
 #include "optimizer/ir/verifier.h"
@@ -41,14 +42,16 @@ class Playback {
       if (argument.access == Access::Write)
         for_each_var(argument, [&](VarId id, Access /*access*/) { write(id); });
     }
-    // Its arguments must also be apart from one another, but for a pointwise result on top of an operand, and
-    // the parts of a join that lie where they belong.
-    const VarId result = node.has(kPointwise) ? node.sole_result() : kNoVar;
+    // Its arguments must also be apart from one another, but for a result on top of a pointwise operand or of
+    // its own beginning, and the parts of a join that lie where they belong.
+    const VarId begun = begun_result_of(graph_, node);
+    const VarId result = node.has(kPointwise) || begun != kNoVar ? node.sole_result() : kNoVar;
     const std::unordered_set<VarId> inlaid = parts_in_place(node);
     for_each_write(node, [&](VarId id) { read(id); });
     for_each_read(node, [&](VarId id) {
       if (inlaid.count(id) > 0) return;
-      if (result == kNoVar || !coincide(graph_.vars[id], graph_.vars[result])) read(id);
+      const bool may_coincide = result != kNoVar && (begun == kNoVar || id == begun);
+      if (!may_coincide || !coincide(graph_.vars[id], graph_.vars[result])) read(id);
     });
     return status_;
   }

@@ -11,6 +11,7 @@
 #include "backends/xnnpack/payload/kinds.h"
 #include "memory_planner/planner.h"
 #include "optimizer/emit/writer.h"
+#include "optimizer/ir/fused_layers.h"
 #include "optimizer/ir/joins.h"
 #include "runtime/extend/backend.h"
 #include "runtime/file/flatbuffer.h"
@@ -86,6 +87,8 @@ void add_planned_tensors(const Graph& graph, Footprint& footprint) {
 }
 
 void add_traffic(const Graph& graph, const Node& node, Footprint& footprint) {
+  // The layer that began the `cat` has been counted for all of it.
+  if (begun_result_of(graph, node) != kNoVar) return;
   const std::optional<Join> join = join_of(graph, node);
   uint64_t& total = join ? footprint.joined_bytes : footprint.computed_bytes;
   for_each_write(node, [&](VarId id) { total = saturating_add(total, graph.type(id).nbytes()); });

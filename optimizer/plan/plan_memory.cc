@@ -4,6 +4,7 @@
 
 #include "memory_planner/planner.h"
 #include "optimizer/import/shared_state.h"
+#include "optimizer/ir/fused_layers.h"
 #include "optimizer/ir/joins.h"
 #include "optimizer/ir/lifetimes.h"
 #include "optimizer/ir/patterns.h"
@@ -27,7 +28,7 @@ class MemoryPlanner {
   Status run(uint64_t& lower_bound) {
     keep_results_from_shared_state();
     inlay_parts();
-    run_pointwise_in_place();
+    run_in_place();
     std::vector<std::vector<VarId>> by_arena(std::max<size_t>(graph_.arena_sizes.size(), 2));
     for (VarId id = 0; id < host_.size(); ++id) {
       if (host_[id] == id && !is_inlaid_[id] && lives_[id].exists() && graph_.vars[id].is_planned())
@@ -124,14 +125,16 @@ class MemoryPlanner {
     return allowed && (workshop_.target().has_wick || (is_surely_whole && is_position_blind(node)));
   }
 
-  void run_pointwise_in_place() {
+  void run_in_place() {
     for (uint32_t step = 1; step <= graph_.nodes.size(); ++step) {
       const Node& node = graph_.nodes[step - 1];
-      const VarId result = node.has(kPointwise) ? node.sole_result() : kNoVar;
+      const VarId begun = begun_result_of(graph_, node);
+      const VarId result = node.has(kPointwise) || begun != kNoVar ? node.sole_result() : kNoVar;
       if (result == kNoVar || !graph_.vars[result].is_planned() || uses_.is_mutable(result) ||
           is_inlaid_[result] || lives_[result].first != step)
         continue;
       for_each_read(node, [&](VarId operand) {
+        if (begun != kNoVar && operand != begun) return;
         if (host_[result] != result || !may_overwrite(node, step, operand, result)) return;
         host_[result] = buffer_of(operand);
         lives_[host_[result]].include(lives_[result].last);

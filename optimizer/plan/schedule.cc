@@ -5,6 +5,7 @@
 
 #include "optimizer/passes/bands/bands.h"
 #include "optimizer/plan/branch_order.h"
+#include "optimizer/plan/parts.h"
 #include "optimizer/plan/plan_memory.h"
 #include "optimizer/plan/recompute.h"
 
@@ -22,10 +23,22 @@ constexpr int kMostRecomputed = 32;
 struct Candidate {
   Graph graph;
   uint64_t lower_bound = 0;
+  bool has_parts = false;
 
   Status plan(Workshop& workshop) {
     join_in_place(graph);
-    return plan_memory(graph, workshop, lower_bound);
+    WICK_TRY(plan_memory(graph, workshop, lower_bound));
+    if (!workshop.target().is_host) return Status::Ok;
+    // Each spares a copy, but makes a source last longer or a `cat` start sooner, which can raise the peak.
+    for (const auto spare : {read_through_sources, write_into_cats}) {
+      std::optional<Graph> changed = spare(graph, workshop.target().band_bytes / 16);
+      if (!changed) continue;
+      Candidate other{std::move(*changed), 0, true};
+      WICK_TRY(plan_memory(other.graph, workshop, other.lower_bound));
+      if (other.graph.arena_bytes() <= graph.arena_bytes() || workshop.options().keeps_any_bands)
+        *this = std::move(other);
+    }
+    return Status::Ok;
   }
   uint64_t cost() const { return saturating_add(graph.arena_bytes(), graph.nodes.size() * kBytesOfACall); }
 };
@@ -57,6 +70,7 @@ class Scheduler {
     uint64_t band = std::max(std::clamp(largest / 16, usual, 6 * usual), largest / kMostBandsOfATensor);
     best_ = {graph_};
     WICK_TRY(best_.plan(workshop_));
+    if (best_.has_parts) WICK_TRY(verifier_.check(best_.graph, "make_parts", diagnostic_of(workshop_)));
     if (best_.graph.arena_bytes() >= band || !fits()) WICK_TRY(try_branches());
 
     // A small run touches little memory with or without bands, so a dynamic tensor has to be very large.

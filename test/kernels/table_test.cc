@@ -156,6 +156,57 @@ TEST(KernelTable, FloatConvolutions) {
   }
 }
 
+// `own` between `first` channels of `rest` and those that follow its own.
+Literal placed(const Literal& own, const Literal& rest, int first) {
+  Numbers all = rest.numbers();
+  const Numbers part = own.numbers();
+  const size_t image = part.size() / static_cast<size_t>(own.sizes[0]);
+  const size_t plane = image / static_cast<size_t>(own.sizes[1]);
+  for (size_t i = 0; i < part.size(); ++i)
+    all[(i / image * static_cast<size_t>(rest.sizes[1]) + static_cast<size_t>(first)) * plane + i % image] =
+        part[i];
+  return tensor(rest.dtype, rest.sizes, all);
+}
+
+Sizes with_channels(Sizes sizes, int channels) {
+  sizes[1] = channels;
+  return sizes;
+}
+
+TEST(KernelTable, FloatConvolutionsWithASourceAndASlot) {
+  for (uint32_t seed = 0; seed < kSeeds; ++seed) {
+    Dice dice(seed);
+    const Convolution conv(dice, dice.one_in(4), false);
+    const auto factor_of = [&](int size) { return size % 4 == 0 ? dice.one_of({2, 4}) : 2 - size % 2; };
+    const int down = factor_of(conv.y.size);
+    const int across = factor_of(conv.x.size);
+    const int skipped = dice.between(0, 3);
+    const Sizes read = conv.input();
+    const Sizes stored{read[0], read[1] + skipped + dice.between(0, 2), read[2] / down, read[3] / across};
+    const Literal source = dice.numbers(DType::Float32, stored, -8, 8);
+    const Literal sliced = plain_result(
+        "aten::slice_copy.Tensor_out",
+        {source, 1, skipped, skipped + read[1], 1, out(DType::Float32, with_channels(stored, read[1]))});
+    const Literal input =
+        plain_result("aten::upsample_nearest2d.out",
+                     {sliced, ints({read[2], read[3]}), none(), none(), out(DType::Float32, read)});
+    const Literal filter = dice.numbers(DType::Float32, conv.filter(), -8, 8, 0.25);
+    const Literal own = plain_result(
+        "aten::convolution.out", {input, filter, none(), conv.both(&Axis::stride), conv.both(&Axis::padding),
+                                  conv.both(&Axis::dilation), conv.is_transposed, conv.both(&Axis::extra),
+                                  conv.groups, out(DType::Float32, conv.result())});
+    const int first = dice.between(0, 17);
+    const int total = first + conv.channels() + dice.between(0, 3);
+    const Literal rest = dice.numbers(DType::Float32, with_channels(conv.result(), total), -8, 8);
+    EXPECT_TRUE(every_row_gives(
+        placed(own, rest, first), "wick::fused_conv2d.part_out",
+        {source, filter, conv.channels(), none(), conv.window(), conv.groups, conv.is_transposed, "none",
+         -HUGE_VAL, HUGE_VAL, none(), ints({skipped, down, across}), rest, first, total},
+        dice))
+        << seed;
+  }
+}
+
 // input * weights + bias + residual, clamped to `limit`.
 Literal linear_by_definition(const Literal& input, const Numbers& weights, const Literal& bias,
                              const Literal& residual, double limit) {
@@ -248,6 +299,14 @@ TEST(KernelTable, IntegerLayers) {
     args.pop_back();
     // The rows round a product in float32, so one that is nearly a tie can go the other way.
     EXPECT_TRUE(every_row_gives(want, name, args, dice, 1)) << seed;
+    if (is_linear) continue;
+    const int first = dice.between(0, 17);
+    const int total = first + conv.channels() + dice.between(0, 3);
+    const Literal rest = dice.numbers(dtype, with_channels(result, total), low, low + 255);
+    args.insert(args.end(), {rest, first, total});
+    EXPECT_TRUE(
+        every_row_gives(placed(want, rest, first), "wick::integer_convolution.part_out", args, dice, 1))
+        << seed;
   }
 }
 

@@ -75,8 +75,8 @@ std::optional<Split> fused(const Graph& graph, const FusedLayer& layer, size_t d
   const TensorType& to = graph.type(layer.out);
   const size_t features = layer.window.empty() ? to.rank() - 1 : 1;
   const bool shares_scale = layer.kind == FusedLayer::Kind::DynamicDot && !layer.dynamic.is_by_row;
-  if (dim == features || shares_scale || from.rank() != to.rank() ||
-      (!layer.window.empty() && to.rank() != 4))
+  if (dim == features || shares_scale || layer.kind == FusedLayer::Kind::ConvPart ||
+      from.rank() != to.rank() || (!layer.window.empty() && to.rank() != 4))
     return std::nullopt;
   const bool slides = dim > features;
   const FusedBand rule{slides ? layer.window[dim - 2] : Slide(), slides && layer.is_transposed,

@@ -435,3 +435,32 @@ for rows, size in (((1, 3), 5), ((1,), 130)):
     check(lstm_cell, eighths(*rows, 4 * size), eighths(rows[-1], size))
     check(gru_cell, eighths(1, 3 * size), eighths(1, 1, 3 * size), eighths(1, size))
 refuses(gru_cell, "not 3 for each element", eighths(1, 6), eighths(1, 7), eighths(1, 2), rank=2)
+
+
+def conv2d_part(x, weights, channels, bias, fields, groups, transposed, *others):
+    *activation, slopes, (start, down, across), rest, first, total = others
+    inputs = weights.size(0) if transposed else weights.size(1) * groups
+    read = functional.interpolate(x[:, start : start + inputs], scale_factor=(down, across), mode="nearest")
+    own = conv2d(read, weights, channels, bias, fields, groups, transposed, None, *activation, slopes)
+    assert rest is not None or total == channels
+    return own if rest is None else torch.cat([rest[:, :first], own, rest[:, first + channels :]], 1)
+
+
+PART = "wick::fused_conv2d.part_out"
+FILTER = (*layer(3, 2, 3, 3), SAME, *DENSE, *RELU6, None)
+for source, slot in (
+    ([0, 1, 1], (eighths(2, 6, 2, 3), 2, 6)),
+    ([1, 2, 1], (None, 0, 3)),
+    ([2, 1, 4], (eighths(2, 4, 2, 12), 0, 4)),
+):
+    case(PART, eighths(2, 4, 2, 3), *FILTER, source, *slot, reference=conv2d_part)
+case(PART, eighths(0, 2, 1, 1), *FILTER, [0, 2, 2], None, 0, 3, reference=conv2d_part)
+for message, source, slot in (
+    ("take 2 of its channels from 1 on", [1, 1, 1], (None, 0, 3)),
+    ("cannot enlarge 2 pixels by 3", [0, 3, 1], (None, 0, 3)),
+    ("expected 3", [0], (None, 0, 3)),
+    ("cannot put 3 channels from 2 on into an image of 4", [0, 1, 1], (None, 2, 4)),
+    ("has made that as [1, 4, 2, 1]", [0, 1, 1], (eighths(1, 4, 2, 1), 1, 4)),
+):
+    arguments = (eighths(1, 2, 2, 2), *FILTER, source, *slot)
+    case(PART, *arguments, out=empty(1, 1, 1, 1), fails=message, torch_accepts=True)

@@ -148,3 +148,36 @@ for source, result in ((INT8, INT8), (UINT8, INT8), (INT8, UINT8)):
         "wick::integer_table.out", levels(3, 2, 7, dtype=source), levels(256, dtype=result), reference=look_up
     )
 refuses("table", "table has shape [255]", levels(1), levels(255), rank=1)
+
+
+def convolution_part(x, zero_point, *others):
+    *own, out_zero_point, low, high, rest, first, _ = others
+    made = (convolution(x.double() - zero_point, *own).round() + out_zero_point).clamp(low, high).to(INT8)
+    return torch.cat([rest[:, :first], made, rest[:, first + made.size(1) :]], 1)
+
+
+PART = "wick::integer_convolution.part_out"
+for groups in (1, 4):
+    operands = (
+        levels(2, 4, 3, 2),
+        7,
+        levels(4, 4 // groups, 3, 3),
+        bias(4),
+        [1],
+        [1],
+        [1],
+        groups,
+        scales(4),
+    )
+    case(PART, *operands, *WHOLE, levels(2, 7, 3, 2), 2, 7, reference=convolution_part)
+case(
+    PART,
+    *operands,
+    *WHOLE,
+    None,
+    4,
+    7,
+    out=empty(1, 1, 1, 1, dtype=INT8),
+    fails="cannot put 4 channels",
+    torch_accepts=True,
+)

@@ -28,7 +28,8 @@ std::vector<Variant> variants(std::string_view op, bool moves_tensors, uint32_t 
     for (const auto& [row, loops] : loops_by_row()) add(row, true).fast_loops = &loops;
   }
   // Only float weights have to be packed.
-  if (op.find(".bias_out") == op.npos) add("no pack step, vector loops", true).packs = false;
+  if (op.find(".bias_out") == op.npos && op != "wick::fused_conv2d.part_out")
+    add("no pack step, vector loops", true).packs = false;
   if (!moves_tensors) return all;
 
   add("dynamic shapes", false).dynamic = true;
