@@ -7,6 +7,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -50,6 +51,21 @@ bool is_uniform(const TensorView& tensor) {
   return tensor.numel() > 1 && std::equal(bytes + width, bytes + tensor.nbytes(), bytes);
 }
 
+/// What one level of an 8-bit tensor comes to in the floats that were made of it.
+double step_between(const TensorView& levels, const TensorView& floats) {
+  const auto range_of = [](const TensorView& tensor) {
+    double low = HUGE_VAL;
+    double high = -HUGE_VAL;
+    for (size_t i = 0; i < tensor.numel(); ++i) {
+      low = std::min(low, element_at(tensor, i).real);
+      high = std::max(high, element_at(tensor, i).real);
+    }
+    return high - low;
+  };
+  const double steps = is_8_bit(levels.dtype()) ? range_of(levels) : 0;
+  return steps > 0 ? range_of(floats) / steps : 0;
+}
+
 struct Place {
   int32_t instruction = -1;
   std::string name;
@@ -60,6 +76,8 @@ struct LayerResult {
   Place place;
   OwnedTensor tensor;
   std::vector<size_t> operands;  // Among the results.
+  Tolerance tolerance;
+  bool is_unfinished = false;  // A `cat` that later calls add to.
   bool has_equal = false;
   // The result of the exported method that is most like it, and how the two differ.
   Place nearest;
@@ -75,7 +93,11 @@ class LayerCheck::Watcher final : public Tracer {
  public:
   explicit Watcher(const Tolerance& tolerance) : tolerance_(tolerance) {}
 
-  const Tolerance& tolerance() const { return tolerance_; }
+  /// For the result that was last written there.
+  const Tolerance& tolerance_at(const void* data) const {
+    const std::optional<size_t> result = result_at(data);
+    return result ? results_[*result].tolerance : tolerance_;
+  }
   void start_keeping() { *this = Watcher(tolerance_); }
   void start_comparing() { is_keeping_ = false; }
 
@@ -86,7 +108,8 @@ class LayerCheck::Watcher final : public Tracer {
     const TensorView& tensor = value.tensor();
     if (event.instruction < 0 || tensor.data() == nullptr || tensor.numel() == 0) return;
     if (role == Role::Input) {
-      if (is_keeping_) note_operand(tensor.data());
+      const std::optional<size_t> operand = is_keeping_ ? result_at(tensor.data()) : std::nullopt;
+      if (operand) operands_.push_back(*operand);
       return;
     }
     Result<OwnedTensor> copy = OwnedTensor::copy_of(tensor);
@@ -96,9 +119,14 @@ class LayerCheck::Watcher final : public Tracer {
     }
     const Place place{event.instruction, std::string(event.name)};
     if (!is_keeping_) return compare(place, copy->view());
+    note_unfinished(place.name, tensor);
     places_.emplace_back(static_cast<const uint8_t*>(tensor.data()), tensor.nbytes());
     by_size_.emplace(tensor.numel(), results_.size());
-    results_.push_back({place, std::move(*copy), operands_, false, {}, HUGE_VAL, {}});
+    Tolerance own = tolerance_;
+    // Integers that may be one step apart still are once they are floats.
+    if (place.name.find("::dequantize_per_tensor") != std::string::npos && !operands_.empty())
+      own.atol += step_between(results_[operands_[0]].tensor.view(), copy->view());
+    results_.push_back({place, std::move(*copy), operands_, own, false, false, {}, HUGE_VAL, {}});
   }
 
   Status report(Diagnostic& diag) const {
@@ -123,12 +151,21 @@ class LayerCheck::Watcher final : public Tracer {
 
  private:
   // The latest result that lies there is the one that was read, as the arena's places are used again.
-  void note_operand(const void* data) {
+  std::optional<size_t> result_at(const void* data) const {
     const std::less<const void*> is_before;
     for (size_t i = places_.size(); i-- > 0;) {
-      if (is_before(data, places_[i].data()) || !is_before(data, places_[i].data() + places_[i].size()))
-        continue;
-      return operands_.push_back(i);
+      if (!is_before(data, places_[i].data()) && is_before(data, places_[i].data() + places_[i].size()))
+        return i;
+    }
+    return std::nullopt;
+  }
+
+  void note_unfinished(const std::string& name, const TensorView& result) {
+    const auto makes_part = [](const std::string& op) { return op.find(".part_out") != std::string::npos; };
+    if (!makes_part(name) && name != "wick::join.out") return;
+    for (const size_t operand : operands_) {
+      if (makes_part(results_[operand].place.name) && places_[operand].data() == result.data())
+        results_[operand].is_unfinished = true;
     }
   }
 
@@ -137,13 +174,13 @@ class LayerCheck::Watcher final : public Tracer {
     for (auto entry = begin; entry != end; ++entry) {
       LayerResult& result = results_[entry->second];
       const TensorView actual = result.tensor.view();
-      if (result.has_equal || actual.dtype() != exported.dtype()) continue;
+      if (result.has_equal || result.is_unfinished || actual.dtype() != exported.dtype()) continue;
       const TensorView expected(actual.dtype(), exported.data(), actual.shape());
-      const double apart = distance(actual, expected, tolerance_, kSamples);
+      const double apart = distance(actual, expected, result.tolerance, kSamples);
       // Of equals, the last is the one that a fused layer stands for.
       if (apart > result.distance) continue;
       const Result<void> compared =
-          attempt([&](Diagnostic& diag) { return compare_values(actual, expected, tolerance_, diag); });
+          attempt([&](Diagnostic& diag) { return compare_values(actual, expected, result.tolerance, diag); });
       result.has_equal =
           compared || (is_8_bit(actual.dtype()) && distance(actual, expected, tolerance_, SIZE_MAX) == 0);
       result.nearest = place;
@@ -197,7 +234,8 @@ Status LayerCheck::run(std::string_view method, Span<const ValueView> inputs, Di
     const TensorView& other = (*expected)[i].tensor();
     const bool are_8_bit = is_8_bit(tensor.dtype()) && tensor.shape() == other.shape();
     if (are_8_bit && distance(tensor, other, {}, SIZE_MAX) == 0) continue;
-    WICK_TRY_AT(diag, compare_values((*actual)[i], (*expected)[i], watcher_->tolerance(), diag),
+    WICK_TRY_AT(diag,
+                compare_values((*actual)[i], (*expected)[i], watcher_->tolerance_at(tensor.data()), diag),
                 "beside that of the export, output {} ", i);
   }
   return Status::Ok;

@@ -271,5 +271,19 @@ TEST(SavedFiles, OfALaterVersionAreRefused) {
                         ", but this one reads up to"));
 }
 
+// Of this many results, some are nearly ties, and the integer operator rounds those the other way.
+TEST(VerifyLayers, LetsADequantizedResultBeOneStepOff) {
+  Net net;
+  const VarId ones = net.input({1, 8, 96, 96});
+  const VarId varied = net.apply("aten::mul.out", {tensor(ones), tensor(net.weights({1, 8, 96, 96}, -1, 1))});
+  const VarId sums =
+      net.convolution(net.round_trip(varied, 1.0 / 128), net.dequantized_weights({8, 8, 1, 1}));
+  net.output(net.round_trip(sums, 1.0 / 64));
+  const TemporaryFolder folder;
+  const std::string model = folder.write("int8.pte", net.file());
+  std::ostringstream out;
+  EXPECT_EQ(cli::run_command_line({"verify", model, "--layers"}, {out, out, false}), 0) << out.str();
+}
+
 }  // namespace
 }  // namespace wick::test
