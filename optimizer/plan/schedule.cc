@@ -74,7 +74,8 @@ class Scheduler {
     if (best_.graph.arena_bytes() >= band || !fits()) WICK_TRY(try_branches());
 
     // A small run touches little memory with or without bands, so a dynamic tensor has to be very large.
-    const bool is_large = largest_static >= 2 * band || largest >= 64 * usual || options_.keeps_any_bands;
+    const bool is_large = options_.keeps_any_bands || (best_.cost() > least_saving() &&
+                                                       (largest_static >= 2 * band || largest >= 64 * usual));
     // Bands that take too many calls are made wider.
     constexpr int kMostWidenings = 3;
     bool is_made = false;
@@ -100,6 +101,11 @@ class Scheduler {
 
   bool fits() const { return best_.graph.arena_bytes() <= most_bytes_; }
 
+  // Bands cost some copies, and so a few percent of the time. A host does not miss a few bands' bytes.
+  uint64_t least_saving() const {
+    return std::max(best_.cost() / 8, options_.target.is_host ? 4 * options_.target.band_bytes : 0);
+  }
+
   Status try_branches() {
     const std::vector<NodeId> order = order_by_branches(graph_);
     if (order.empty()) return Status::Ok;
@@ -116,10 +122,9 @@ class Scheduler {
     is_made = run_in_bands(banded.graph, bytes, static_cast<size_t>(most_nodes));
     if (!is_made) return Status::Ok;
     WICK_TRY(banded.plan(workshop_));
-    // Bands cost some copies, so they have to save an eighth, or bring the limit nearer.
-    const bool is_better = aim == Aim::Speed
-                               ? banded.cost() < best_.cost() - best_.cost() / 8 || options_.keeps_any_bands
-                               : banded.graph.arena_bytes() < best_.graph.arena_bytes();
+    const bool is_better = aim == Aim::Speed ? saturating_add(banded.cost(), least_saving()) < best_.cost() ||
+                                                   options_.keeps_any_bands
+                                             : banded.graph.arena_bytes() < best_.graph.arena_bytes();
     return is_better ? take(std::move(banded), "run_in_bands") : Status::Ok;
   }
 
