@@ -72,7 +72,7 @@ Status save_state(const StateMemory& state, uint64_t model, std::vector<uint8_t>
   uint64_t bytes = kBlock + saved_bytes(state.shared);
   for (const StateMemory::OfMethod& method : state.methods) {
     bytes += kBlock + method.name.size();
-    for (const Span<uint8_t> buffer : method.buffers) bytes += saved_bytes(buffer);
+    for (const Span<uint8_t>& buffer : method.buffers) bytes += saved_bytes(buffer);
   }
   WICK_CHECK(diag, bytes <= kMostSavedBytes, LimitExceeded,
              "the state takes {} bytes, but at most {} can be saved.\nCopy its buffers with state().", bytes,
@@ -82,7 +82,7 @@ Status save_state(const StateMemory& state, uint64_t model, std::vector<uint8_t>
   for (const StateMemory::OfMethod& method : state.methods) {
     std::vector<flatbuffers::Offset<fb::SavedBuffer>> buffers;
     buffers.reserve(method.buffers.size());
-    for (const Span<uint8_t> buffer : method.buffers) buffers.push_back(write_buffer(builder, buffer));
+    for (const Span<uint8_t>& buffer : method.buffers) buffers.push_back(write_buffer(builder, buffer));
     const auto name = builder.CreateString(std::string(method.name));
     methods.push_back(fb::CreateSavedMethod(builder, name, builder.CreateVector(buffers)));
   }

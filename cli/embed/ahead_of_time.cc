@@ -32,7 +32,7 @@ void append_program(const Program& source, const std::vector<const opt::Graph*>&
                     std::vector<uint8_t>& bytes) {
   const opt::ProgramImage image = opt::write_program(source, graphs, opt::Destination::File);
   const opt::FileParts file(image);
-  for (const Bytes part : file.parts()) bytes.insert(bytes.end(), part.begin(), part.end());
+  for (const Bytes& part : file.parts()) bytes.insert(bytes.end(), part.begin(), part.end());
 }
 
 void append_compiled(const Program& source, const opt::Graph& graph, CompiledPart& part,

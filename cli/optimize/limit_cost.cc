@@ -20,7 +20,7 @@ Status time_method(std::string_view name, const opt::FileParts& file, const Opti
   ReservedMemory memory;
   WICK_TRY_AT(diag, memory.reserve(file.size(), diag), "a copy of the file ");
   uint8_t* end = memory.bytes().data();
-  for (const Bytes part : file.parts()) end = std::copy(part.begin(), part.end(), end);
+  for (const Bytes& part : file.parts()) end = std::copy(part.begin(), part.end(), end);
   ModuleOptions options;
   options.data_paths = flags.data;
   options.limits = flags.limits;

@@ -11,7 +11,8 @@ namespace {
 std::vector<int64_t> numbers_of(Session& session, std::string_view method) {
   std::vector<int64_t> numbers;
   if (!session.method_info(method)) return numbers;
-  for (const ValueView& value : must(session.run(method))) {
+  const auto values = must(session.run(method));
+  for (const ValueView& value : values) {
     if (value.kind() == Kind::Int) numbers.push_back(value.as_int());
     for (const int64_t number : value.tensor().elements<int64_t>()) numbers.push_back(number);
   }
