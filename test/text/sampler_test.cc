@@ -34,7 +34,7 @@ TEST(Sampler, DrawsEachTokenAsOftenAsTheDefinitionSays) {
   constexpr int kDraws = 10'000;
   std::mt19937 random(1);
   for (int trial = 0; trial < 24; ++trial) {
-    std::vector<float> logits(17 + random() % 30);
+    std::vector<float> logits(17 + random() % 120);
     for (float& logit : logits) logit = static_cast<float>(random() % 100'000) / 10'000 - 5;
     logits[random() % logits.size()] = -INFINITY;
     Sampling sampling;

@@ -14,16 +14,24 @@ namespace {
 constexpr size_t kLanes = 4;
 using Floats = float __attribute__((vector_size(kLanes * sizeof(float))));
 using Ints = int32_t __attribute__((vector_size(kLanes * sizeof(float))));
+// Most tokens weigh next to nothing, so a search goes by the sums of blocks of this many.
+constexpr size_t kBlock = 8 * kLanes;
 
-// Past the end it gives `filler`.
-Floats load(Span<const float> values, size_t start, float filler) {
-  Floats result = Floats{} + filler;
-  if (start + kLanes <= values.size()) {
-    std::memcpy(&result, &values[start], sizeof(result));
-  } else {
-    for (size_t i = start; i < values.size(); ++i) result[i - start] = values[i];
-  }
+Floats load(const float* values) {
+  Floats result;
+  std::memcpy(&result, values, sizeof(result));
   return result;
+}
+
+// Calls `visit(block, its logits)`. The last is filled up with minus infinity.
+template <class Visit>
+void for_each_block(Span<const float> logits, const Visit& visit) {
+  const size_t whole = logits.size() / kBlock;
+  for (size_t block = 0; block < whole; ++block) visit(block, logits.data() + block * kBlock);
+  if (whole * kBlock == logits.size()) return;
+  float last[kBlock];
+  std::fill(std::copy(logits.begin() + whole * kBlock, logits.end(), last), std::end(last), -INFINITY);
+  visit(whole, last);
 }
 
 // 2^x for x <= 0, to about six digits. It is 0 for NaN and below 2^-100.
@@ -32,26 +40,25 @@ Floats power_of_two(Floats x) {
   x = is_large ? x : Floats{};
   const Ints whole = __builtin_convertvector(x - 0.5F, Ints);
   const Floats y = (x - __builtin_convertvector(whole, Floats)) * 0.69314718F;
-  const Floats series =
-      1.0F +
-      y * (1.0F + y * (1.0F / 2 + y * (1.0F / 6 + y * (1.0F / 24 + y * (1.0F / 120 + y * (1.0F / 720))))));
+  // In three short chains, as one long one would leave the CPU waiting.
+  const Floats square = y * y;
+  const Floats high = (1.0F / 24 + y * (1.0F / 120)) + square * (1.0F / 720);
+  const Floats series = ((1.0F + y) + square * (1.0F / 2 + y * (1.0F / 6))) + square * square * high;
   return series * reinterpret_cast<Floats>(((whole + 127) << 23) & is_large);
 }
 
-float sum_of_lanes(const float* lanes) { return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]); }
-
 // Of the values that are numbers.
 float highest_of(Span<const float> logits) {
-  constexpr size_t kChains = 4;
+  constexpr size_t kChains = kBlock / kLanes;
   Floats most[kChains];
   for (Floats& chain : most) chain = Floats{} - INFINITY;
-  for (size_t start = 0; start < logits.size(); start += kChains * kLanes) {
-#pragma GCC unroll 4
+  for_each_block(logits, [&](size_t /*block*/, const float* values) {
+#pragma GCC unroll 8
     for (size_t chain = 0; chain < kChains; ++chain) {
-      const Floats next = load(logits, start + chain * kLanes, -INFINITY);
+      const Floats next = load(values + chain * kLanes);
       most[chain] = next > most[chain] ? next : most[chain];
     }
-  }
+  });
   float highest = -INFINITY;
   for (size_t i = 0; i < kChains * kLanes; ++i)
     highest = std::max<float>(highest, most[i / kLanes][i % kLanes]);
@@ -116,6 +123,13 @@ bool Sampler::is_likelier(const Candidate& a, const Candidate& b) {
   return a.weight != b.weight ? a.weight > b.weight : a.token < b.token;
 }
 
+void Sampler::gather_block(size_t block, float floor, float ceiling) {
+  for (size_t i = block * kBlock; i < (block + 1) * kBlock; ++i) {
+    if (weights_[i] > floor && weights_[i] <= ceiling)
+      candidates_.push_back({weights_[i], static_cast<Token>(i)});
+  }
+}
+
 // Sorting the whole vocabulary would take longer than the model's run, so this and the next take only the
 // tokens above a floor. Here it rises, whenever there are twice as many as are wanted.
 void Sampler::gather_top_k() {
@@ -127,26 +141,24 @@ void Sampler::gather_top_k() {
     candidates_.erase(end, candidates_.end());
     floor = candidates_.back().weight;
   };
-  const Span<const float> weights = weights_;
-  for (size_t i = 0; i < weights.size(); ++i) {
-    if (weights[i] <= floor) continue;
-    candidates_.push_back({weights[i], static_cast<Token>(i)});
-    if (candidates_.size() == 2 * wanted) cut();
+  for (size_t block = 0; block < block_sums_.size(); ++block) {
+    if (block_sums_[block] <= floor) continue;
+    gather_block(block, floor, INFINITY);
+    if (candidates_.size() >= 2 * wanted) cut();
   }
   cut();
 }
 
 // Here it sinks, until they weigh enough.
 void Sampler::gather_weight(double wanted) {
-  const Span<const float> weights = weights_;
   double gathered = 0;
   for (float ceiling = 2; ceiling > 0 && gathered < wanted;) {
     const float floor = ceiling > 0x1p-40F ? ceiling / 128 : 0;
-    for (size_t i = 0; i < weights.size(); ++i) {
-      if (weights[i] <= floor || weights[i] > ceiling) continue;
-      candidates_.push_back({weights[i], static_cast<Token>(i)});
-      gathered += weights[i];
+    const size_t earlier = candidates_.size();
+    for (size_t block = 0; block < block_sums_.size(); ++block) {
+      if (block_sums_[block] > floor) gather_block(block, floor, ceiling);
     }
+    for (size_t i = earlier; i < candidates_.size(); ++i) gathered += candidates_[i].weight;
     ceiling = floor;
   }
 }
@@ -173,13 +185,20 @@ double Sampler::gather_likeliest(double total) {
 double Sampler::weigh(Span<const float> logits) {
   const float highest = highest_of(logits);
   const float scale = std::min(1.44269504F / temperature_, FLT_MAX);
-  weights_.resize((logits.size() + kLanes - 1) / kLanes * kLanes);
+  block_sums_.resize((logits.size() + kBlock - 1) / kBlock);
+  weights_.resize(block_sums_.size() * kBlock);
   double total = 0;
-  for (size_t start = 0; start < logits.size(); start += kLanes) {
-    const Floats weights = power_of_two((load(logits, start, -INFINITY) - highest) * scale);
-    std::memcpy(&weights_[start], &weights, sizeof(weights));
-    total += sum_of_lanes(&weights_[start]);
-  }
+  for_each_block(logits, [&, highest, scale](size_t block, const float* values) {
+    float* own = &weights_[block * kBlock];
+    Floats sums{};
+    for (size_t i = 0; i < kBlock; i += kLanes) {
+      const Floats weights = power_of_two((load(values + i) - highest) * scale);
+      std::memcpy(own + i, &weights, sizeof(weights));
+      sums += weights;
+    }
+    block_sums_[block] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    total += block_sums_[block];
+  });
   return total;
 }
 
@@ -187,16 +206,14 @@ double Sampler::weigh(Span<const float> logits) {
 // those.
 double Sampler::gather_at(double left) {
   size_t found = 0;
-  for (size_t start = 0; start < weights_.size(); start += kLanes) {
-    const float sum = sum_of_lanes(&weights_[start]);
-    if (sum > 0) found = start;
+  for (size_t block = 0; block < block_sums_.size(); ++block) {
+    const float sum = block_sums_[block];
+    if (sum > 0) found = block;
     if (left < sum) break;
     left -= sum;
   }
   candidates_.clear();
-  for (size_t i = found; i < found + kLanes; ++i) {
-    if (weights_[i] > 0) candidates_.push_back({weights_[i], static_cast<Token>(i)});
-  }
+  gather_block(found, 0, INFINITY);
   return left;
 }
 

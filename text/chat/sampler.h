@@ -32,6 +32,7 @@ class Sampler {
   Span<const float> penalized(Span<const float> logits, Span<const Token> sequence);
   double weigh(Span<const float> logits);
   static bool is_likelier(const Candidate& a, const Candidate& b);
+  void gather_block(size_t block, float floor, float ceiling);
   void gather_top_k();
   void gather_weight(double wanted);
   double gather_likeliest(double total);
@@ -48,6 +49,7 @@ class Sampler {
   std::vector<Token> seen_;
   std::vector<float> penalized_;
   std::vector<float> weights_;
+  std::vector<float> block_sums_;
   std::vector<Candidate> candidates_;
 };
 
