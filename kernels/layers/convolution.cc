@@ -7,14 +7,14 @@ namespace {
 
 // All of a convolution but its images.
 struct Convolution {
-  const dot::Kernel* kernel = nullptr;
-  Filter filter;
-  const float* slopes = nullptr;
   IntList window;
-  dot::ThreadScratch scratch;
+  bool is_transposed;
   uint32_t groups = 1;
-  dot::Activation activation;
-  bool is_transposed = false;
+  dot::Activation activation = {};
+  const dot::Kernel* kernel = nullptr;
+  Filter filter = {};
+  const float* slopes = nullptr;
+  dot::ThreadScratch scratch = {};
 
   // `inputs` gets the number of input channels.
   Status read(Context& ctx, const Tensor& weights, int64_t channels, const Tensor* bias, int64_t group_count,
@@ -70,7 +70,7 @@ Status fused_conv2d(Context& ctx, const Tensor& input, const Tensor& weights, in
                     const Tensor* bias, IntList window, int64_t groups, bool is_transposed,
                     const Tensor* residual, std::string_view curve, double min, double max,
                     const Tensor* slopes, Tensor& out) {
-  Convolution conv{nullptr, {}, nullptr, window, {}, 1, {}, is_transposed};
+  Convolution conv{window, is_transposed};
   int64_t inputs = 0;
   WICK_TRY(conv.read(ctx, weights, channels, bias, groups, slopes, inputs));
   WICK_TRY(dot::read_activation(ctx, curve, min, max, conv.activation));
@@ -144,7 +144,7 @@ Status fused_conv2d_part(Context& ctx, const Tensor& input, const Tensor& weight
                          std::string_view curve, double min, double max, const Tensor* slopes,
                          IntList source_numbers, const Tensor* rest, int64_t first, int64_t total,
                          Tensor& out) {
-  Convolution conv{nullptr, {}, nullptr, window, {}, 1, {}, is_transposed};
+  Convolution conv{window, is_transposed};
   int64_t inputs = 0;
   WICK_TRY(conv.read(ctx, weights, channels, bias, groups, slopes, inputs));
   WICK_TRY(dot::read_activation(ctx, curve, min, max, conv.activation));

@@ -46,6 +46,7 @@ struct Run {
     return ImageSize::of_rows(static_cast<size_t>(shape.numel()) / features, features);
   }
 
+  // It looks the kernel up again, as a closure with a Slot has no room for it.
   dot::Layer layer(const Context& ctx) const {
     dot::Layer sized{*dot::fast_kernel(ctx.fast_loops(), dot::Element::Int8),
                      weights,

@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "kernels/core/checks.h"
-#include "kernels/core/overlap.h"
 #include "kernels/core/strided_copy.h"
 #include "kernels/linear/dense.h"
+#include "runtime/overlap.h"
 
 namespace wick::layers {
 

@@ -6,8 +6,8 @@
 #include "kernels/core/checks.h"
 #include "kernels/core/compute.h"
 #include "kernels/core/dtypes.h"
-#include "kernels/core/overlap.h"
 #include "kernels/movement/region.h"
+#include "runtime/overlap.h"
 
 namespace wick::ops {
 namespace {

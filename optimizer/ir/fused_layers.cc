@@ -65,8 +65,7 @@ struct WriteField {
     add(Argument::of(Value::of_items(Kind::String, name.data(), name.size())));
     return (*this)(double{activation.min})(double{activation.max});
   }
-  WriteField& operator()(const std::optional<Source>& given) {
-    const Source source = given.value_or(Source());
+  WriteField& operator()(const Source& source) {
     return add(Argument::of_ints(std::vector{source.first, source.y_factor, source.x_factor}));
   }
   WriteField& operator()(const Window& window) {
@@ -93,7 +92,7 @@ struct ReadField {
   ReadField& operator()(int64_t& number) { return set(number, reader.integer()); }
   ReadField& operator()(double& number) { return set(number, reader.real()); }
   ReadField& operator()(dot::Activation& activation) { return set(activation, reader.activation()); }
-  ReadField& operator()(std::optional<Source>& source) {
+  ReadField& operator()(Source& source) {
     const std::vector<int64_t> numbers = reader.integers(3);
     return set(source, Source{numbers[0], numbers[1], numbers[2]});
   }

@@ -57,7 +57,7 @@ struct FusedLayer {
   /// The first stages of a separable block. The expansion may have no weights.
   Stage expansion = {}, depthwise = {};
   DynamicEncoding dynamic = {};
-  std::optional<Source> source = {};
+  Source source = {};
   Slot slot = {};
 };
 

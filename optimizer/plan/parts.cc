@@ -19,7 +19,7 @@ bool is_channels_last_image(const TensorType& type) {
   return type.rank() == 4 && type.numel() > 0 && same_layout(type.shape(), type.dim_order.data(), kOrder);
 }
 
-bool names_channels(const Argument& dim) { return dim.as_int() == 1 || dim.as_int() == -3; }
+bool names_channels(const Argument& dim) { return dims_in(dim, 4) == std::vector<int>{kChannels}; }
 
 // (self, dim, start, end, step, out)
 std::optional<Source> slice_of(const Graph& graph, const Node& node) {
@@ -66,8 +66,7 @@ std::optional<Source> enlargement_of(const Graph& graph, const Node& node) {
 }
 
 // A float32 convolution as one that can take a source and a slot.
-std::optional<FusedLayer> float_part_of(const Graph& graph, const Node& node) {
-  std::optional<FusedLayer> layer = fused_layer_of(graph, node);
+std::optional<FusedLayer> as_part(const Graph& graph, std::optional<FusedLayer> layer) {
   if (!layer || graph.type(layer->out).dtype != DType::Float32) return std::nullopt;
   if (layer->kind == FusedLayer::Kind::ConvPart)
     return layer->slot.total == layer->last.channels ? layer : std::nullopt;
@@ -79,7 +78,7 @@ std::optional<FusedLayer> float_part_of(const Graph& graph, const Node& node) {
 
 // The call of a convolution that fills a slot of `out` in place of making its own result.
 std::optional<Node> filling(const Graph& graph, const Node& node, const Slot& slot, VarId out) {
-  std::optional<FusedLayer> layer = float_part_of(graph, node);
+  std::optional<FusedLayer> layer = as_part(graph, fused_layer_of(graph, node));
   if (!layer) return integer_convolution_into(graph, node, slot, out);
   layer->slot = slot;
   layer->out = out;
@@ -98,7 +97,7 @@ class Surroundings {
   /// The call that makes an image for `reader` alone, with no jump or label between the two. Else kNoNode.
   NodeId private_maker(VarId id, NodeId reader) const {
     const NodeId maker = uses_.producer(id);
-    const bool is_private = maker != kNoNode && uses_.sole_reader(id) == reader && !uses_.is_output(id) &&
+    const bool is_private = maker != kNoNode && uses_.sole_reader(id) == reader &&
                             run_of_[maker] == run_of_[reader] && graph_.type(id).rank() == 4;
     return is_private ? maker : kNoNode;
   }
@@ -170,8 +169,11 @@ std::optional<Graph> read_through_sources(const Graph& graph, uint64_t least_byt
   std::optional<Graph> changed;
   std::vector<bool> is_spared(graph.nodes.size());
   for (NodeId reader = 0; reader < graph.nodes.size(); ++reader) {
-    std::optional<FusedLayer> layer = float_part_of(graph, graph.nodes[reader]);
-    if (!layer || layer->source.has_value() || graph.type(layer->input).nbytes() < least_bytes) continue;
+    std::optional<FusedLayer> layer = fused_layer_of(graph, graph.nodes[reader]);
+    // A part has its source already.
+    if (!layer || layer->kind != FusedLayer::Kind::Conv) continue;
+    layer = as_part(graph, std::move(layer));
+    if (!layer || graph.type(layer->input).nbytes() < least_bytes) continue;
     const NodeId maker = around.private_maker(layer->input, reader);
     if (maker == kNoNode || graph.nodes[maker].args[0].kind != Kind::Tensor) continue;
     const Node& move = graph.nodes[maker];

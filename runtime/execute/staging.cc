@@ -1,19 +1,9 @@
 #include "runtime/execute/staging.h"
 
+#include "runtime/overlap.h"
+
 namespace wick {
 namespace {
-
-bool overlap(const Tensor& a, size_t a_bytes, const Tensor& b) {
-  const auto a_start = reinterpret_cast<uintptr_t>(a.data());
-  const auto b_start = reinterpret_cast<uintptr_t>(b.data());
-  return a_bytes > 0 && b.numel() > 0 && a_start < b_start + b.nbytes() && b_start < a_start + a_bytes;
-}
-
-bool same_places(const Tensor& a, const Tensor& b) {
-  if (a.data() != b.data() || a.element_bytes() != b.element_bytes()) return false;
-  const Shape shape = a.shape();
-  return shape == b.shape() && same_layout(shape, a.dim_order(), b.dim_order());
-}
 
 // Calls `visit(param, tensor)` for each tensor that the operator sees.
 template <class Visit>
@@ -45,8 +35,8 @@ bool Staging::overlaps_another(size_t param, const Tensor& tensor) const {
   const size_t bytes = stand_in_bytes(param, tensor);
   bool overlaps = false;
   for_each_operand(op_, args_, [&](size_t i, const Tensor& other) {
-    if (i == param || &other == &tensor || !overlap(tensor, bytes, other)) return;
-    overlaps = overlaps || !op_.has(kPointwise) || !same_places(tensor, other);
+    if (i == param || &other == &tensor || !share_bytes(tensor, bytes, other)) return;
+    overlaps = overlaps || !op_.has(kPointwise) || !coincide(tensor, other);
   });
   return overlaps;
 }

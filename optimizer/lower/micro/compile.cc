@@ -99,9 +99,8 @@ class Compiler {
       if (pad != nullptr) reader = sole_reader(pad->sole_result());
       encoding = int8_side(reader, Direction::Quantize);
       WICK_CHECK(diag_, encoding.has_value(), Unsupported,
-                 "is a float tensor that is unused, or is not only quantized to int8. Do any float work on "
-                 "it, such as "
-                 "normalizing, before the model");
+                 "is a float tensor that is unused, or is not only quantized to int8. "
+                 "Do any float work on it, such as normalizing, before the model");
       if (pad != nullptr) WICK_TRY(pad_in_levels(*pad, *reader, *encoding));
       (pad != nullptr ? done_ : early_).insert(reader);
     }
